@@ -1,0 +1,3 @@
+from camerawork.cli import main
+
+main()

@@ -1,0 +1,59 @@
+from typing import Any
+
+import click
+
+from camerawork.camera import units
+from camerawork.camera.shot import Shot
+from camerawork.cli.options import camera_options, device_option, output_options, read_size, record
+from camerawork.generate import generate
+from camerawork.media.output import Output
+from camerawork.models.catalog import DEFAULT_MODEL, find_model
+
+
+@click.command("generate")
+@click.argument("prompt")
+@output_options
+@click.option(
+    "--model",
+    default=DEFAULT_MODEL,
+    show_default=True,
+    help="A name from `camerawork models`, a folder or a hub id.",
+)
+@click.option("--method", default="guided", show_default=True, help="guided or lightmotion.")
+@click.option(
+    "--subject",
+    metavar="WORD",
+    help="The word that names the foreground. Default: chosen from the prompt.",
+)
+@click.option("--negative-prompt", default="", help="What to avoid.")
+@click.option("--seed", default=0, show_default=True, help="The same seed gives the same clip.")
+@click.option("--frames", type=int, help="Default: the model's own length.")
+@click.option("--size", metavar="WxH", help="Default: the model's own size.")
+@click.option("--fps", help="Default: the model's own rate.")
+@click.option("--steps", type=int, help="Steps of the full denoising schedule.")
+@click.option("--guidance", type=float, help="Classifier-free guidance scale.")
+@device_option
+@click.option("--dtype", help="float32, float16 or bfloat16. Default: what suits the device.")
+@camera_options
+def command(
+    prompt: str,
+    shot: Shot,
+    output: str,
+    force: bool,
+    frames: int | None,
+    size: str | None,
+    fps: str | None,
+    **options: Any,
+) -> None:
+    """Make a clip from text, with the camera moving as told."""
+    target = Output.at(output, force)
+    frames = target.frame_count(frames, shot.sweep_length())
+    rate = units.FPS.read(fps or find_model(options["model"]).fps, "--fps")
+    clip = generate(prompt, shot, frames=frames, size=read_size(size), **options)
+
+    from camerawork.media.clips import open_clip
+
+    target.write(
+        open_clip(clip), rate, record=record(shot, target.record_path.parent, frames=len(clip))
+    )
+    click.echo(output)

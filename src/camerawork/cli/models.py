@@ -1,0 +1,38 @@
+import json
+
+import click
+
+from camerawork.cli.options import json_option
+from camerawork.models.catalog import DEFAULT_MODEL, MODELS
+
+_SHOWN = (
+    "summary",
+    "licence",
+    "source",
+    "motion_adapter",
+    "frames",
+    "size",
+    "fps",
+    "steps",
+    "example_prompts",
+    "words",
+)
+
+
+@click.command("models")
+@json_option
+def command(as_json: bool) -> None:
+    """List the models that --model knows by name."""
+    if as_json:
+        table = {
+            name: {field: getattr(spec, field) for field in _SHOWN} for name, spec in MODELS.items()
+        }
+        click.echo(json.dumps(table, indent=2))
+        return
+    for name, spec in MODELS.items():
+        click.echo(f"{name}{' (default)' * (name == DEFAULT_MODEL)}\n  {spec.summary}")
+        click.echo(
+            f'  {spec.frames} frames of {spec.size[0]}x{spec.size[1]}. Try "{spec.example_prompts[0]}".'
+        )
+        if spec.words:
+            click.echo(click.wrap_text(f"Words: {', '.join(spec.words)}.", 100, "  ", "  "))

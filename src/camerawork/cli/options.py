@@ -1,0 +1,99 @@
+"""The options that commands share, and the record that reproduces an output."""
+
+import functools
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from camerawork.camera.camera import Size
+from camerawork.camera.shot import CONTROLS, Shot, flag
+from camerawork.camera.shot_file import read_shot_file, shot_text
+from camerawork.errors import UserError, suggestion
+from camerawork.limits import check_size
+from camerawork.models.catalog import MODELS
+
+Command = Callable[..., None]
+
+_PATHS = ("source", "depth", "model", "depth_model")
+_NOT_RECORDED = ("output", "force", "holes", "device", "shot", *CONTROLS)
+
+
+def camera_options(command: Command) -> Command:
+    """Add every option of `Shot`, and --shot FILE. The command receives them as one `shot`."""
+
+    @functools.wraps(command)
+    def with_shot(shot: Shot, **options: Any) -> None:
+        typed = {name: options.pop(name) for name in CONTROLS}
+        command(shot=shot.updated(**{k: v for k, v in typed.items() if v is not None}), **options)
+
+    for name, control in reversed(CONTROLS.items()):
+        metavar = (
+            "X,Y" if name == "focus_at" else "VALUE" if control.kind == "fixed" else "A[:B...]"
+        )
+        click.option(flag(name), metavar=metavar, help=control.help)(with_shot)
+    about = "A shot file, or an output's record. Options given here take precedence."
+    return click.option("--shot", metavar="FILE", is_eager=True, callback=_read_shot, help=about)(
+        with_shot
+    )
+
+
+def output_options(command: Command) -> Command:
+    click.option("--force", is_flag=True, help="Replace the output if it exists.")(command)
+    about = "An image, .mp4, .gif, .webp, or a folder/ for numbered frames."
+    return click.option("-o", "--output", required=True, metavar="PATH", help=about)(command)
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
+device_option = click.option(
+    "--device", help="cpu, cuda, cuda:1 or mps. Default: the best present."
+)
+
+
+def read_size(typed: str | None) -> Size | None:
+    if typed is None:
+        return None
+    if not (match := re.fullmatch(r"\s*(\d{1,9})\s*[x*\u00d7]\s*(\d{1,9})\s*", typed.lower())):
+        raise UserError(f"--size: can't read {typed!r}. Write WIDTHxHEIGHT, like 768x512.")
+    size = int(match[1]), int(match[2])
+    check_size(size, "--size")
+    return size
+
+
+def record(shot: Shot, home: Path, **settled: Any) -> str:
+    """This run as a shot file, with paths relative to `home`, the folder that it will be in."""
+    context = click.get_current_context()
+    options = {
+        k: v
+        for k, v in (context.params | settled).items()
+        if k not in _NOT_RECORDED and v is not None
+    }
+    for name in options.keys() & _PATHS:
+        if options[name] not in MODELS and (path := Path(options[name]).expanduser()).exists():
+            options[name] = "./" + Path(os.path.relpath(path, home)).as_posix()
+    return shot_text(shot, {str(context.command.name): options})
+
+
+def _read_shot(context: click.Context, _: click.Parameter, path: str | None) -> Shot:
+    if path is None:
+        return Shot()
+    shot, jobs = read_shot_file(Path(path).expanduser())
+    options = jobs.get(str(context.command.name), {})
+    known = [str(p.name) for p in context.command.params if p.name not in _NOT_RECORDED]
+    for name, value in options.items():
+        if name not in known:
+            raise UserError(
+                f"{path}: {context.command.name} can't take {name!r} from a file. {suggestion(name, known)}"
+            )
+        beside = Path(path).expanduser().parent / str(value)
+        is_beside = (
+            name in _PATHS
+            and value not in MODELS
+            and (name in ("source", "depth") or beside.exists())
+        )
+        options[name] = os.path.abspath(beside) if is_beside else str(value)
+    context.default_map = options
+    return shot

@@ -1,0 +1,47 @@
+"""Moves in the user's units, and how far one is from another."""
+
+import numpy as np
+
+from camerawork.camera.camera import Array, Size, project
+
+
+def describe_move(last_from_first: Array, size: Size) -> dict[str, float]:
+    """Pan, zoom and roll at the centre of the last frame, as `Shot` means them."""
+    probes = np.array(size) / 2 + np.array([[0, 0], [0.01, 0], [0, 0.01]])
+    centre, right, down = project(np.linalg.inv(last_from_first), probes)
+    (a, c), (b, d) = (right - centre) * 100, (down - centre) * 100
+    pan_x, pan_y = centre / size - 0.5
+    return {
+        "pan_x": float(pan_x),
+        "pan_y": float(pan_y),
+        "zoom": float(abs(a * d - b * c) ** -0.5 - 1),
+        "roll": float(np.degrees(np.arctan2(c - b, a + d))),
+    }
+
+
+def describe_path(views_from_first: Array, size: Size) -> list[dict[str, float]]:
+    """Each frame's move so far. Roll keeps counting past half a turn."""
+    moves = [describe_move(view, size) for view in views_from_first]
+    rolls = np.unwrap([move["roll"] for move in moves], period=360)
+    return [move | {"roll": float(roll)} for move, roll in zip(moves, rolls, strict=True)]
+
+
+def move_error(achieved: Array, commanded: Array, size: Size) -> float | None:
+    """The distance between two moves over the size of the commanded one; None if it is still.
+
+    Both are (frames, 3, 3), from the first frame. They are compared at the last frame, or at
+    the farthest one for a move that comes back, by where they send a grid of points that the
+    commanded move keeps in view.
+    """
+    shares = (np.arange(16) + 0.5) / 16
+    grid = np.stack(np.meshgrid(shares, shares), -1).reshape(-1, 2) * size
+    wanted = project(commanded, grid)
+    kept = ((wanted >= 0) & (wanted <= size)).all(-1)
+    kept[~kept.any(1)] = True
+
+    def mean_length(vectors: Array) -> Array:
+        return (np.linalg.norm(vectors, axis=-1) * kept).sum(1) / kept.sum(1)
+
+    reach, miss = mean_length(wanted - grid), mean_length(project(achieved, grid) - wanted)
+    frame = -1 if reach[-1] > 0.5 * reach.max() else reach.argmax()
+    return float(miss[frame] / reach[frame]) if reach[frame] > 1e-6 * size[0] else None

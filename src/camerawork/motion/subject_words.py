@@ -1,0 +1,52 @@
+"""Which words of a prompt might name its subject."""
+
+import re
+from typing import Any
+
+from camerawork.errors import UserError
+from camerawork.models.request import check_subject
+
+_WORD = re.compile(r"[^\W_]+")
+_FILLERS = frozenset(
+    ["a", "an", "the", "some", "one", "two", "three", "my", "his", "her", "its", "their", "s", "very", "best", "high", "highest", "ultra", "highly", "quality", "masterpiece", "detailed", "realistic", "photorealistic", "cinematic", "beautiful", "raw", "hd", "uhd", "4k", "8k", "photo", "photograph", "picture", "image", "video", "footage", "clip", "shot", "view", "painting", "portrait", "closeup", "close", "up", "wide", "aerial", "drone", "red", "orange", "yellow", "green", "blue", "purple", "pink", "black", "white", "grey", "gray", "brown", "golden", "big", "small", "large", "little", "tiny"]
+)
+_LINKS = frozenset(
+    ["of", "in", "on", "at", "over", "under", "above", "below", "beneath", "by", "near", "beside", "behind", "between", "among", "across", "along", "around", "through", "into", "onto", "from", "to", "with", "against", "during", "while", "as", "and", "or", "is", "are", "that", "which", "who"]
+)
+_SCENERY_LINKS = _LINKS - {"of", "and", "or", "is", "are"}
+
+
+def subject_tokens(prompt: str, tokenizer: Any, subject: str | None) -> list[list[int]]:
+    """The token positions of each candidate for the subject: `subject` itself if it is given."""
+    ids = tokenizer(prompt, truncation=True, max_length=tokenizer.model_max_length).input_ids
+
+    def positions(phrase: str) -> list[int]:
+        part = tokenizer(phrase, add_special_tokens=False).input_ids
+        starts = [i for i in range(len(ids)) if ids[i : i + len(part)] == part]
+        return [start + offset for start in starts for offset in range(len(part))]
+
+    if subject is None:
+        return [found for word in candidate_words(prompt) if (found := positions(word))]
+    check_subject(subject, prompt)
+    if not positions(subject):
+        raise UserError(
+            f"--subject {subject} is past the part of the prompt that the model reads. Move it earlier."
+        )
+    return [positions(subject)]
+
+
+def candidate_words(prompt: str) -> list[str]:
+    """The content words of the first noun phrase that doesn't follow "over", "in" and the like."""
+    for clause in re.split(r"[,.;:]", prompt.lower()):
+        phrase: list[str] = []
+        in_scenery = False
+        for word in _WORD.findall(clause):
+            if phrase and (word in _LINKS or word.endswith("ing")):
+                break
+            if word in _LINKS:
+                in_scenery = in_scenery or word in _SCENERY_LINKS
+            elif word not in _FILLERS and not in_scenery:
+                phrase.append(word)
+        if phrase:
+            return phrase
+    return []

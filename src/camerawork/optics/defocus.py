@@ -1,0 +1,150 @@
+"""Depth of field through a thin lens.
+
+Layers are cut into slices of nearly equal blur. Each slice is convolved with the aperture, and
+the slices are stacked front to back, so a blurred background stays behind a sharp subject and
+a blurred foreground turns see-through. Wide blurs are done on smaller copies.
+"""
+
+import math
+from itertools import product
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from camerawork.camera.camera import Camera, Size
+from camerawork.optics.aperture import aperture_spectrum
+from camerawork.optics.layers import put_behind, solid
+
+Sheet = tuple[Tensor, Tensor]
+"""A layer's values, and its blur radius in pixels: positive in front of the focus."""
+
+_FINEST_SPACING_PX, _SPACING_GROWTH = 0.6, 0.05
+
+
+def blur_px_per_disparity(camera: Camera, size: Size) -> float:
+    """Radius of the blur for a difference of 1/m from the focus."""
+    if camera.f_number is None:
+        return 0
+    return camera.focal_length_px(size) * camera.focal_length_mm / 1000 / (2 * camera.f_number)
+
+
+def defocus(sheets: list[Sheet], blades: int | None = None) -> Tensor:
+    """(channels, H, W)"""
+    widest_px = float(np.clip(8e6 / sheets[0][1].numel(), 6, 32))
+    return solid(_blur(sheets, blades, widest_px)).clamp_(min=0)
+
+
+def _blur(sheets: list[Sheet], blades: int | None, widest_px: float) -> Tensor:
+    """Blurs up to `widest_px` at this size; what is nearer or farther goes on at half the size."""
+    shape = sheets[0][1].shape
+    outer: list[Tensor | None] = []
+    for side in (1, -1):
+        halves = []
+        for values, radius_px in sheets:
+            share = _share_beyond(side * radius_px, widest_px)
+            if (share * values[-1]).amax() > 1e-4:
+                half = F.avg_pool2d(values * share, 2, ceil_mode=True)
+                radii = F.avg_pool2d(
+                    (share.mul_(values[-1]).mul_(radius_px))[None], 2, ceil_mode=True
+                )[0]
+                halves.append((half, radii / (2 * half[-1].clamp(min=1e-6))))
+        outer.append(_blur(halves, blades, min(1.4 * widest_px, 24)) if halves else None)
+
+    def enlarged(half: Tensor) -> Tensor:
+        return F.interpolate(half[None], scale_factor=2, mode="bilinear")[
+            0, :, : shape[0], : shape[1]
+        ]
+
+    near, far = outer
+    result = _blur_tiles(sheets, blades, widest_px)
+    if near is not None:
+        result = put_behind(enlarged(near), result)
+    return result if far is None else put_behind(result, enlarged(far))
+
+
+def _share_beyond(radius_px: Tensor, widest_px: float) -> Tensor:
+    return (radius_px * (5 / widest_px)).sub_(4).clamp_(0, 1)
+
+
+def _blur_tiles(sheets: list[Sheet], blades: int | None, widest_px: float) -> Tensor:
+    """Tile by tile, as each has only a few slices in it and then fits in the cache."""
+    result = torch.zeros_like(sheets[0][0])
+    reach_px = min(widest_px, max(radius_px.abs().amax().item() for _, radius_px in sheets))
+    halo = math.ceil(1.3 * reach_px if blades else reach_px) + 1
+    shape = [min(256, 32 * math.ceil((side + 2 * halo) / 32)) for side in result.shape[1:]]
+    height, width = (side - 2 * halo for side in shape)
+    for top, left in product(range(0, result.shape[1], height), range(0, result.shape[2], width)):
+        corner = top - halo, left - halo
+        tiles = [
+            (_window(values, corner, shape), _window(radius_px[None], corner, shape)[0])
+            for values, radius_px in sheets
+        ]
+        target = result[:, top : top + height, left : left + width]
+        nearer: list[tuple[float, Tensor]] = []
+        for radius_px, values in _slices(tiles, widest_px):
+            if abs(radius_px) > 0.15:
+                spectrum = aperture_spectrum(
+                    round(radius_px * 16) / 16, blades, shape[0], shape[1], values.device
+                )
+                values = torch.fft.irfft2(torch.fft.rfft2(values) * spectrum, shape)
+            values = values[:, halo : halo + target.shape[1], halo : halo + target.shape[2]]
+            # Slices close in depth abut; one that is well in front is a veil, dimming all alike.
+            apart_px = radius_px + max(1.5, 0.2 * abs(radius_px))
+            veil = next(
+                (coverage for other_px, coverage in reversed(nearer) if other_px > apart_px), None
+            )
+            put_behind(target, values if veil is None else values * (1 - veil))
+            nearer.append((radius_px, target[-1].clone()))
+    return result
+
+
+def _window(planes: Tensor, corner: tuple[int, int], shape: list[int]) -> Tensor:
+    """A crop, mirrored where it overhangs."""
+    for axis, (start, length) in enumerate(zip(corner, shape, strict=True), 1):
+        side = planes.shape[axis]
+        if start >= 0 and start + length <= side:
+            planes = planes.narrow(axis, start, length)
+        else:
+            folded = torch.arange(start, start + length, device=planes.device) % (2 * side)
+            planes = planes.index_select(axis, torch.minimum(folded, 2 * side - 1 - folded))
+    return planes
+
+
+def _slices(tiles: list[Sheet], widest_px: float) -> list[tuple[float, Tensor]]:
+    """Near to far. A pixel is shared between two slices, so no band shows on a slope."""
+    parts, ceiling = [], torch.full_like(tiles[0][1], math.inf)
+    for values, radius_px in tiles:
+        kept = 1 - _share_beyond(radius_px.abs(), widest_px)
+        if (present := kept * values.amax(0) > 1e-4).any():
+            place = (
+                torch.asinh(radius_px * (_SPACING_GROWTH / _FINEST_SPACING_PX)) / _SPACING_GROWTH
+            )
+            # What is hidden must not share a slice with what hides it, however alike their blurs.
+            place = torch.minimum(place, ceiling)
+            ceiling = torch.where(present & (values[-1] > 0.5), place.floor() - 1, ceiling)
+            low = place[present].floor().long()
+            indices = (torch.bincount(low + 999).nonzero()[:, 0] - 999).tolist()
+            brightness = (values[:3].sum(0) + 0.1 * values[-1]).clamp_(min=0) * kept
+            parts.append(
+                (
+                    values * kept,
+                    torch.stack([brightness, brightness * radius_px]).flatten(1),
+                    place,
+                    {i + up for i in indices for up in (0, 1)},
+                )
+            )
+    slices = []
+    for index in sorted(set().union(*(indices for *_, indices in parts)), reverse=True):
+        total, sums = torch.zeros_like(tiles[0][0]), tiles[0][0].new_zeros(2)
+        for values, moments, place, indices in parts:
+            if index in indices:
+                share = (1 - (place - index).abs_()).clamp_(min=0)
+                total.addcmul_(values, share)
+                sums += moments @ share.flatten()
+        # The mean radius of the light that is in it, so that a flat wall or a lamp is blurred exactly.
+        mass, moment = sums.tolist()
+        if mass > 1e-4:
+            slices.append((moment / mass, total))
+    return slices

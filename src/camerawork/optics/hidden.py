@@ -1,0 +1,107 @@
+"""What lies behind the surfaces of a photo: the background, carried on past each depth edge."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from camerawork.optics.inpainting import Inpainter
+from camerawork.optics.planes import (
+    Plane,
+    at_most,
+    continued,
+    local_max,
+    local_min,
+    nearest,
+    resized,
+    size_of_plane,
+)
+
+_WORKING_SIDE_PX = 768
+_MOST_CUTS = 8
+_SHEETS = 2
+
+
+@dataclass(frozen=True)
+class Hidden:
+    present: Plane
+    colour: Plane
+    disparity: Plane
+
+
+def hidden_sheets(
+    image: Plane,
+    disparity: Plane,
+    mixed: Plane,
+    step: float,
+    reach_px_per_disparity: float,
+    textured: bool,
+) -> Iterator[Hidden]:
+    """The surface just behind the visible one, then the one behind that.
+
+    They extend as far as a move or a blur can uncover. `mixed` pixels are never used as
+    background. Under a blur a smooth continuation is the best guess; a move needs texture.
+    """
+    size = size_of_plane(image)
+    small_size = at_most(size, _WORKING_SIDE_PX)
+    small, small_image = resized(disparity, small_size, blend=False), resized(image, small_size)
+    pure = resized(mixed.astype(np.float32), small_size) < 0.05
+    near = local_max(small, 1)
+    edges = near - small > step
+    scale = small_size[0] / size[0]
+
+    cuts, distances, disparities = [], [], []
+    for cut in _cuts(small[edges], near[edges]):
+        seeds = edges & (small < cut) & (near >= cut)
+        distance, behind = nearest(seeds, local_min(small, 1))
+        reached = distance < scale * reach_px_per_disparity * (small - behind) + 4
+        cuts.append(cut)
+        distances.append(np.where(reached & (near >= cut), distance, np.inf))
+        disparities.append(behind)
+    if not cuts:
+        return
+
+    before = local_max(small, 1)
+    for _ in range(_SHEETS):
+        eligible = np.where(np.stack(disparities) < before - step, np.stack(distances), np.inf)
+        choice, present = eligible.argmin(0), np.isfinite(eligible.min(0))
+        if not present.any():
+            return
+        behind = np.take_along_axis(np.stack(disparities), choice[None], 0)[0]
+        colour = np.zeros_like(image if textured else small_image)
+        for index in np.unique(choice[present]):
+            hole = present & (choice == index)
+            background = small < cuts[index]
+            background = background & pure if (background & pure).any() else background
+            if textured:
+                hole, known = (
+                    resized(hole, size),
+                    (disparity < cuts[index]) & resized(background, size),
+                )
+                colour[hole] = Inpainter(hole, known).fill(image)[hole]
+            else:
+                colour[hole] = continued(small_image, background)[hole]
+        if not textured and small_size != size:
+            colour = resized(continued(colour, present), size)
+        yield Hidden(resized(present, size), colour, resized(behind, size, blend=False))
+        before = np.where(present, behind, -np.inf)
+
+
+def _cuts(far: Plane, near: Plane) -> list[float]:
+    """A few disparities, such that nearly every edge has one between its two sides."""
+    if not far.size:
+        return []
+    stride = max(len(far) // 20_000, 1)
+    far, near = far[::stride], near[::stride]
+    levels = np.linspace(far.min(), near.max(), 98)[1:-1]
+    # An edge is best cut midway: both of its surfaces then stay whole.
+    place = (levels[:, None] - far) / (near - far)
+    worth = np.where(
+        (place > 0) & (place < 1), (near - far) * (0.5 + np.minimum(place, 1 - place)), 0
+    )
+    cuts: list[float] = []
+    enough = 0.002 * worth.max(0).sum()
+    while len(cuts) < _MOST_CUTS and (gains := worth.sum(1)).max() > enough:
+        cuts.append(float(levels[gains.argmax()]))
+        worth[:, worth[gains.argmax()] > 0] = 0
+    return cuts

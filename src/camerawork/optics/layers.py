@@ -1,0 +1,124 @@
+"""A photo as layers: what it shows, with soft edges, over what it hides."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from camerawork.optics.glare import Glare, hidden_glare, visible_glare
+from camerawork.optics.hidden import Hidden, hidden_sheets
+from camerawork.optics.matting import edge_matte
+from camerawork.optics.planes import Plane, local_max, local_min
+
+
+@dataclass(frozen=True)
+class Layer:
+    values: Tensor
+    """(channels + 1, H, W): colour multiplied by coverage, then the coverage."""
+    disparity: Tensor
+    """(H, W), in 1/m."""
+
+    def to(self, device: torch.device) -> "Layer":
+        return Layer(self.values.to(device), self.disparity.to(device))
+
+
+def layer_of(colour: Plane, coverage: Plane, disparity: Plane) -> Layer:
+    values = torch.empty(colour.shape[2] + 1, *disparity.shape)
+    values[-1] = torch.from_numpy(coverage)
+    torch.mul(torch.from_numpy(colour).permute(2, 0, 1), values[-1], out=values[:-1])
+    return Layer(values, torch.from_numpy(disparity))
+
+
+def put_behind(front: Tensor, back: Tensor) -> Tensor:
+    """Add to `front`, in place, as much of `back` as it has room for.
+
+    Coverages add, rather than multiply as in "over": neighbouring depths of one surface
+    abut, and must sum to a solid.
+    """
+    room = (1 - front[-1]).div_(back[-1].clamp(min=1e-6)).clamp_(0, 1)
+    return front.addcmul_(back, room)
+
+
+def solid(values: Tensor) -> Tensor:
+    """The colour of a stack of layers, whatever its coverage."""
+    return values[:-1] / values[-1].clamp(min=1e-6)
+
+
+def split_into_layers(
+    image: Plane,
+    disparity: Plane,
+    step: float,
+    edge_px: int,
+    reach_px_per_disparity: float,
+    textured: bool,
+) -> list[Layer]:
+    """Front to back. Stacked as they are, they give `image` again."""
+    glare = visible_glare(image, disparity, edge_px)
+    if not len(glare.rows):
+        return _surfaces(image, disparity, step, edge_px, reach_px_per_disparity, textured)
+    image = image.copy()
+    image[glare.rows, glare.columns] -= glare.excess
+    layers = _surfaces(image, disparity, step, edge_px, reach_px_per_disparity, textured)
+    _add_glare(layers[:2], glare, step)
+    for rest in hidden_glare(glare, disparity, step) if len(layers) > 1 else ():
+        # Only where the front is solid: the photo itself must not change.
+        solid_front = layers[0].values[-1].numpy()[rest.rows, rest.columns, None] >= 1
+        layers[1].values[:-1].permute(1, 2, 0).numpy()[rest.rows, rest.columns] += (
+            rest.excess * solid_front
+        )
+        layers[1].disparity.numpy()[rest.rows, rest.columns] = np.minimum(
+            rest.disparity, disparity[rest.rows, rest.columns]
+        )
+    return layers
+
+
+def _add_glare(layers: list[Layer], glare: Glare, step: float) -> None:
+    """To the layer that is nearest to the light's depth, among those that cover the pixel."""
+    where = glare.rows, glare.columns
+    misses = [
+        np.abs(layer.disparity.numpy()[where] - glare.disparity)
+        + step / 2 * (layer.values[-1].numpy()[where] == 0)
+        for layer in layers
+    ]
+    for index, layer in enumerate(layers):
+        layer.values[:-1].permute(1, 2, 0).numpy()[where] += (
+            glare.excess * (np.argmin(misses, 0) == index)[:, None]
+        )
+
+
+def _surfaces(
+    image: Plane,
+    disparity: Plane,
+    step: float,
+    edge_px: int,
+    reach_px_per_disparity: float,
+    textured: bool,
+) -> list[Layer]:
+    matte = edge_matte(image, disparity, step, edge_px)
+    zone = matte.zone
+    front = layer_of(image, np.ones(zone.shape, np.float32), disparity.copy())
+    if not zone.any():
+        return [front]
+    sheets = list(hidden_sheets(image, disparity, zone, step, reach_px_per_disparity, textured))
+    first = sheets[0] if sheets else Hidden(zone, np.zeros_like(image), disparity)
+
+    # A rim of the far surface moves to the layer behind. Resampling near an edge then never
+    # mixes two surfaces in one layer.
+    far_side = np.full(zone.shape, np.inf, np.float32)
+    far_side[zone] = (matte.near_disparity + matte.far_disparity) / 2
+    rim = local_max(zone, 2) & ~zone & (disparity < local_min(far_side, 2))
+    values = front.values.permute(1, 2, 0).numpy()
+    values[rim] = 0
+    values[zone] = np.hstack([matte.near_colour * matte.alpha, matte.alpha])
+    front.disparity.numpy()[zone] = matte.near_disparity
+
+    present = first.present & (first.disparity < disparity - step)
+    behind = np.where(present, first.disparity, disparity)
+    first.colour[rim], behind[rim] = image[rim], disparity[rim]
+    first.colour[zone], behind[zone] = matte.far_colour, matte.far_disparity
+    layers = [front, layer_of(first.colour, present | rim | zone, behind)]
+    return layers + [
+        layer_of(s.colour, s.present & (s.disparity < behind - step), s.disparity)
+        for s in sheets[1:]
+    ]

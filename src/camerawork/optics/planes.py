@@ -1,0 +1,72 @@
+"""Small operations on (H, W) arrays that the preparation of a photo shares."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from camerawork.camera.camera import Size
+from camerawork.optics.spread import spread
+
+Plane = NDArray[Any]
+
+
+def size_of_plane(plane: Plane) -> Size:
+    return plane.shape[1], plane.shape[0]
+
+
+def at_most(size: Size, side_px: int) -> Size:
+    """`size`, shrunk if need be until its longer side is `side_px`."""
+    scale = min(side_px / max(size), 1)
+    return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
+
+
+def resized(plane: Plane, size: Size, blend: bool = True) -> Plane:
+    """Masks and depth must not be blended: between two surfaces there is nothing."""
+    if size_of_plane(plane) == size:
+        return plane
+    if plane.dtype == bool:
+        return resized(plane.view(np.uint8), size, blend=False).view(bool)
+    smooth = cv2.INTER_AREA if size[0] < plane.shape[1] else cv2.INTER_LINEAR
+    result = cv2.resize(plane, size, interpolation=smooth if blend else cv2.INTER_NEAREST_EXACT)
+    return result.reshape(size[1], size[0], *plane.shape[2:])
+
+
+def brightest_channel(image: Plane) -> Plane:
+    return np.maximum(np.maximum(image[..., 0], image[..., 1]), image[..., 2])
+
+
+def local_max(plane: Plane, radius: int) -> Plane:
+    if plane.dtype == bool:
+        return local_max(plane.view(np.uint8), radius).view(bool)
+    return cv2.dilate(plane, np.ones((2 * radius + 1,) * 2, np.uint8))
+
+
+def local_min(plane: Plane, radius: int) -> Plane:
+    return cv2.erode(plane, np.ones((2 * radius + 1,) * 2, np.uint8))
+
+
+def nearest(seeds: Plane, plane: Plane) -> tuple[Plane, Plane]:
+    """Each pixel's distance to the nearest seed, and `plane`'s value at that seed."""
+    distance, labels = cv2.distanceTransformWithLabels(
+        (~seeds).view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    return distance, plane[seeds][labels - 1]
+
+
+def continued(image: Plane, known: Plane) -> Plane:
+    """(H, W, channels), carried smoothly beyond where it is known."""
+    filled = spread(torch.from_numpy(image).permute(2, 0, 1), torch.from_numpy(known))
+    return filled.permute(1, 2, 0).contiguous().numpy()
+
+
+def taps(where: Plane, stride: int, reach: int = 2) -> list[Plane]:
+    """Flat indices of a square grid of neighbours of each true pixel; one array for each offset."""
+    height, width = where.shape
+    rows, columns = np.nonzero(where)
+    offsets = np.arange(-reach, reach + 1) * stride
+    across = [np.clip(columns + x, 0, width - 1).astype(np.int32) for x in offsets]
+    down = [(np.clip(rows + y, 0, height - 1) * width).astype(np.int32) for y in offsets]
+    return [y + x for y in down for x in across]

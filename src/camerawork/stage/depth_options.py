@@ -1,0 +1,51 @@
+"""Where a render's depth comes from, and what its numbers mean."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from camerawork.camera import units
+from camerawork.errors import UserError, suggestion
+
+KINDS = ("metres", "millimetres", "inverse", "relative")
+DEFAULT_RANGE_M = (1.0, 50.0)
+_SPELLINGS = {
+    "meters": "metres",
+    "m": "metres",
+    "millimeters": "millimetres",
+    "mm": "millimetres",
+    "disparity": "inverse",
+}
+_SCALE = units.Quantity("", 1e-9, 1e9, "0.2 or 1/256")
+
+
+@dataclass(frozen=True)
+class DepthOptions:
+    source: Any
+    kind: str | None
+    scale: float
+    range_m: tuple[float, float] | None
+    model: str
+
+    @staticmethod
+    def read(source: Any, kind: str | None, scale: Any, range_m: Any, model: str) -> "DepthOptions":
+        if kind is not None:
+            if source is None:
+                raise UserError("--depth-kind describes a file. Pass it with --depth.")
+            typed, kind = kind, _SPELLINGS.get(kind.strip().lower(), kind.strip().lower())
+            if kind not in KINDS:
+                raise UserError(f"--depth-kind {typed} is not a kind. {suggestion(kind, KINDS)}")
+        if range_m is not None:
+            ends = range_m.split(":") if isinstance(range_m, str) else list(range_m)
+            range_m = tuple(units.DISTANCE.read(end, "--depth-range") for end in ends)
+            if len(range_m) != 2 or not range_m[0] < range_m[1] or math.isinf(range_m[0]):
+                raise UserError(
+                    "--depth-range is the nearest and the farthest distance, like 1:50."
+                )
+        return DepthOptions(
+            source,
+            kind,
+            _SCALE.read(1 if scale is None else scale, "--depth-scale"),
+            range_m,
+            model,
+        )

@@ -1,0 +1,78 @@
+"""Filming a photo or a clip, one frame at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from camerawork.camera.camera import Size
+from camerawork.camera.shot import Shot
+from camerawork.errors import UserError
+from camerawork.media.clips import Clip
+from camerawork.media.picture import Picture
+from camerawork.stage.backdrop import Backdrop
+from camerawork.stage.depth import DepthSource
+from camerawork.stage.depth_options import DepthOptions
+from camerawork.stage.develop import develop
+from camerawork.stage.lens import Lens
+from camerawork.stage.plan import Plan
+from camerawork.stage.request import needs_depth
+
+
+@dataclass(frozen=True)
+class Frame:
+    picture: Picture
+    holes: Picture | None
+    """White where the ground is invented."""
+
+
+def _lens_is_still(shot: Shot) -> bool:
+    """Whether only the sensor's settings change, so that one pass through the lens serves every frame."""
+    return shot.updated(shutter=None, iso=None, kelvin=None, white_balance=None).is_constant()
+
+
+def film(
+    clip: Clip,
+    shot: Shot,
+    depth: DepthOptions,
+    *,
+    frames: int,
+    fps: float,
+    size: Size | None,
+    fit: bool,
+    holes: bool,
+    seed: int,
+    device: torch.device,
+) -> Iterator[Frame]:
+    pictures, depths = iter(clip), DepthSource(depth, clip.count, device)
+    picture = next(pictures)
+    disparity = depths.disparity(picture) if needs_depth(shot) else None
+    plan = Plan(shot, picture, disparity, size or picture.size, frames, fps, fit)
+    backdrop = Backdrop(plan, clip.count > 1, holes, device)
+    generator = torch.Generator(device).manual_seed(seed)
+    lens = Lens(plan, backdrop.relief(picture, disparity), holes)
+    light = None
+    for index, time in enumerate(plan.times):
+        if index and clip.count > 1:
+            if (following := next(pictures, None)) is None:
+                raise UserError(
+                    f"{clip.name} breaks off after {index} of its {clip.count} frames. It may be damaged."
+                )
+            picture = following
+            if disparity is not None:
+                disparity = depths.disparity(picture)
+                plan.refocus(disparity)
+            lens = Lens(plan, backdrop.relief(picture, disparity), holes)
+        (camera,) = plan.cameras_at(np.array([time]))
+        if light is None or clip.count > 1 or not _lens_is_still(shot):
+            light = lens.light(camera, time)
+        mask = (
+            (light[-1, ..., None] > 0.5).byte().mul(255).repeat(1, 1, 3).cpu().numpy()
+            if holes
+            else None
+        )
+        yield Frame(
+            develop(light, camera, shot, picture, generator),
+            None if mask is None else Picture(mask),
+        )
