@@ -145,6 +145,8 @@ def _read_exr(path: Path) -> Picture:
     picture = from_array(
         np.dstack([channels[name] for name in names]).astype(np.float32), linear=True
     )
+    if picture.alpha is not None and not picture.alpha.any():
+        picture = replace(picture, alpha=None)  # left empty by a writer that had no use for it
     if picture.alpha is not None:
         picture = replace(
             picture, values=picture.values / np.maximum(picture.alpha, 1e-4)[..., None]

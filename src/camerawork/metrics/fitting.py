@@ -28,7 +28,7 @@ def fit_motion(before: Array, after: Array, start: Array, perspective: bool) -> 
     for _ in range(6):
         misses = np.linalg.norm(project(motion, before) - after, axis=1)
         # Geman-McClure weights: points on a moving subject count for almost nothing.
-        weights = np.tile(1 / (1 + (misses / (3 * np.median(misses) + 0.05)) ** 2), 2)
+        weights = np.tile(1 / (1 + (misses / (2 * np.quantile(misses, 0.2) + 0.05)) ** 2), 2)
         p = np.linalg.lstsq(design * weights[:, None], target * weights)[0]
         entries = [*p, 1] if perspective else [p[0], -p[1], p[2], p[1], p[0], p[3], 0, 0, 1]
         motion = np.linalg.inv(to_unit) @ np.reshape(entries, (3, 3)) @ to_unit

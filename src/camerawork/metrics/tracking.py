@@ -16,9 +16,10 @@ Picture = NDArray[Any]
 _WORKING_SIDE_PX = (256, 640)
 _FEWEST_POINTS = 8
 _LEAST_CORRELATION = 0.35
+_UNCHANGED = 0.9
 _KEYFRAME_REACH = 0.02
-"""A frame is matched to the last keyframe until the view has moved this share of its width,
-so that errors add up with distance travelled and not with the number of frames."""
+"""A frame is matched to the last keyframe until the view has moved this share of its width
+or the scene has changed, so that errors add up with distance and not with the number of frames."""
 
 
 class Lost(Exception):
@@ -52,7 +53,7 @@ def track(
         corners = np.array([[0, 0], working], float)
         travelled = np.abs(project(step, corners) - corners).max() / working[0]
         guess = step
-        if key is None or index in failures or travelled > _KEYFRAME_REACH or key.age > 12:
+        if key is None or index in failures or travelled > _KEYFRAME_REACH or key.likeness < _UNCHANGED:
             key, key_view = _Keyframe(grey, mask), step @ key_view
     return np.stack(views), failures
 
@@ -65,18 +66,18 @@ def _working_copy(frame: Picture) -> Picture:
 
 
 def _texture(grey: Picture) -> Picture:
-    """Local contrast alone, so that exposure changes and dark scenes track like any other."""
-    values = grey.astype(np.float32)
+    """Detail at a set contrast, so that exposure changes and dark scenes track like any other."""
+    values = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 0.9)  # hides a GIF's dither
     detail = values - cv2.GaussianBlur(values, (0, 0), 6)
     spread = np.sqrt(cv2.GaussianBlur(detail**2, (0, 0), 12))
-    return np.clip(128 + 40 * detail / (spread + 0.5 * spread.mean() + 0.5), 0, 255).astype(
+    return np.clip(128 + 40 * detail / (spread + 3 * spread.mean() + 0.5), 0, 255).astype(
         np.uint8
     )
 
 
 class _Keyframe:
     def __init__(self, grey: Picture, ignore: Picture | None) -> None:
-        self.grey, self.texture, self.age = grey, _texture(grey), 0
+        self.grey, self.texture, self.likeness = grey, _texture(grey), 1.0
         self.size = grey.shape[1], grey.shape[0]
         self.usable = np.ones(grey.shape, np.uint8)
         if ignore is not None:
@@ -89,7 +90,6 @@ class _Keyframe:
         self.points = np.zeros((0, 2), np.float32) if corners is None else corners.reshape(-1, 2)
 
     def match(self, grey: Picture, guess: Array, perspective: bool) -> Array:
-        self.age += 1
         if len(self.points) < _FEWEST_POINTS or self.grey.std() < 1:
             raise Lost("there is too little texture to track")
         texture = _texture(grey)
@@ -108,6 +108,7 @@ class _Keyframe:
                 break
         if best is None:
             raise Lost("the frames don't show the same scene")
+        self.likeness = best_score
         return best
 
     def _pulled_back(self, picture: Picture, motion: Array) -> Picture:
@@ -120,7 +121,7 @@ class _Keyframe:
         """Track into a frame with `motion` undone: windows then differ by a shift alone."""
         aligned = self._pulled_back(texture, motion)
         flow: Any = cv2.calcOpticalFlowPyrLK
-        there, found, _ = flow(
+        there, found, change = flow(
             self.texture, aligned, self.points, None, winSize=(21, 21), maxLevel=levels
         )
         back, returned, _ = flow(
@@ -134,6 +135,11 @@ class _Keyframe:
             good &= ((points > 4) & (points < np.array(self.size) - 4)).all(1)
         if good.sum() < _FEWEST_POINTS:
             raise Lost
+        # Water, smoke and cloth change their look as they move. What keeps its look is the ground.
+        local = cv2.blur(cv2.absdiff(self.texture, 128).astype(np.float32), (21, 21))
+        change = change.ravel() / (local[self.points[:, 1].astype(int), self.points[:, 0].astype(int)] + 1)
+        if good.sum() > 4 * _FEWEST_POINTS:
+            good &= change <= np.median(change[good])
         before, after = before[good], after[good]
         similarity = fit_motion(before, after, _consensus(before, after), perspective=False)
         homography = fit_motion(before, after, similarity, perspective=True)
@@ -171,7 +177,7 @@ def _consensus(before: Array, after: Array) -> Array:
     if len(before) < _FEWEST_POINTS:
         raise Lost
     affine, _ = cv2.estimateAffinePartial2D(
-        before.astype(np.float32), after.astype(np.float32), ransacReprojThreshold=2
+        before.astype(np.float32), after.astype(np.float32), ransacReprojThreshold=1, confidence=0.99999
     )
     if affine is None or not 0.02 < np.linalg.det(affine[:, :2]) < 50:
         raise Lost

@@ -39,7 +39,7 @@ def _assemble(spec: ModelSpec, dtype: Any) -> Any:
         folder
     )["_class_name"]
     if kind == "AnimateDiffPipeline":
-        return diffusers.AnimateDiffPipeline.from_pretrained(spec.source, torch_dtype=dtype)
+        return diffusers.AnimateDiffPipeline.from_pretrained(spec.source, dtype=dtype)
     if kind == "StableDiffusionPipeline":
         base, adapter = spec.source, spec.motion_adapter
     elif kind == "MotionAdapter":
@@ -49,9 +49,9 @@ def _assemble(spec: ModelSpec, dtype: Any) -> Any:
             f"{spec.name} is a {kind}. Use an AnimateDiff pipeline, a motion adapter, "
             "a Stable Diffusion 1.5 checkpoint, or --model tiny."
         )
-    motion_adapter = diffusers.MotionAdapter.from_pretrained(adapter, torch_dtype=dtype)
+    motion_adapter = diffusers.MotionAdapter.from_pretrained(adapter, dtype=dtype)
     pipe = diffusers.AnimateDiffPipeline.from_pretrained(
-        base, motion_adapter=motion_adapter, torch_dtype=dtype
+        base, motion_adapter=motion_adapter, dtype=dtype
     )
     # The adapters were trained on linear betas, unlike the image model beneath them.
     pipe.scheduler = diffusers.DDIMScheduler.from_config(

@@ -24,18 +24,20 @@ def step_of(disparity: Plane) -> float:
     return float(max(0.03 * (near - far), 0.01 * near, 1e-6))
 
 
-def without_holes(disparity: Plane) -> Plane:
-    """Fill NaNs from the farther side: a depth sensor's shadows fall on the background."""
+def without_holes(disparity: Plane, image: Plane) -> Plane:
+    """Fill NaNs. Between two surfaces, the colours of `image`, which is of the same size, decide.
+
+    Deep in a hole the farther surface wins: a depth sensor's shadows fall on the background.
+    """
     holes = np.isnan(disparity)
-    if not holes.any():
-        return disparity
     distance, filled = nearest(~holes, disparity)
-    widths = local_max(distance, 3)
-    for radius in (2, 4, 8, 16):
-        farthest = local_min(np.where(holes, np.float32(np.inf), disparity), radius)
-        chosen = holes & (widths > radius / 4) & (widths <= radius) & np.isfinite(farthest)
-        filled[chosen] = farthest[chosen]
-    return np.where(holes, cv2.medianBlur(filled, 5), disparity)
+    step, infinity = step_of(filled), np.float32(np.inf)
+    for radius in (16, 8, 4):
+        near = local_max(np.where(holes, -infinity, disparity), radius)
+        far = local_min(np.where(holes, infinity, disparity), radius)
+        between = holes & (distance <= radius) & (near - far > 2 * step)
+        filled[between] = _vote(disparity, image, between, near[between], far[between], radius // 3)
+    return np.where(holes, cv2.medianBlur(filled, 3), disparity)
 
 
 def aligned(disparity: Plane, image: Plane) -> tuple[Plane, int]:
@@ -46,7 +48,7 @@ def aligned(disparity: Plane, image: Plane) -> tuple[Plane, int]:
     size, step = size_of_plane(image), step_of(disparity)
     softness_px = _edge_width_px(disparity, step) * size[0] / disparity.shape[1]
     if softness_px < 1.4:
-        return resized(disparity, size, blend=False), 1
+        return resized(_without_strays(disparity, step), size, blend=False), 1
     coarse_size = at_most(size, _ALIGNING_SIDE_PX)
     disparity = _snapped(
         resized(disparity, coarse_size),
@@ -59,6 +61,15 @@ def aligned(disparity: Plane, image: Plane) -> tuple[Plane, int]:
             resized(disparity, size), image, step, size[0] / coarse_size[0], rounds=1
         )
     return disparity, max(round(max(size) / 900), 2)
+
+
+def _without_strays(disparity: Plane, step: float) -> Plane:
+    """A pixel midway up a cliff is a blend of two surfaces, and goes to the one it is more like."""
+    near, far = local_max(disparity, 1), local_min(disparity, 1)
+    is_cliff = near - far > 0.6 * (local_max(near, 1) - local_min(far, 1))
+    kin = sum(np.abs(np.roll(disparity, by, axis) - disparity) < step for by in (-1, 1) for axis in (0, 1))
+    strays = is_cliff & (np.minimum(near - disparity, disparity - far) > step) & (kin < 3)
+    return np.where(strays, np.where(2 * disparity > near + far, near, far), disparity)
 
 
 def _edge_width_px(disparity: Plane, step: float) -> float:
@@ -78,18 +89,19 @@ def _snapped(
     wider = local_max(near, radius) - local_min(far, radius)
     # On a plain slope, twice the window spans twice the range.
     ramp = local_max((near - far > 2 * step) & (near - far > 0.7 * wider), radius // 2)
-    near, far = near[ramp], far[ramp]
-    colours = image.reshape(-1, image.shape[2])
-    own = np.sqrt(colours[ramp.ravel(), :3].clip(0, 1))
     result = disparity.copy()
     for stride in [radius, max(radius // 3, 1)][-rounds:]:
-        votes = np.zeros(len(near), np.float32)
-        for tap in taps(ramp, stride):
-            unlike = np.square(np.sqrt(colours.take(tap, 0)[:, :3].clip(0, 1)) - own) @ np.ones(
-                3, np.float32
-            )
-            side = np.clip(2 * (result.take(tap) - far) / (near - far + 1e-9) - 1, -1, 1)
-            votes += side / (1 + unlike / 0.004) ** 2
-        result[ramp] = np.where(votes > 0, near, far)
+        result[ramp] = _vote(result, image, ramp, near[ramp], far[ramp], stride)
     result[ramp] = cv2.medianBlur(result, 5)[ramp]
     return result
+
+
+def _vote(disparity: Plane, image: Plane, where: Plane, near: Plane, far: Plane, stride: int) -> Plane:
+    """`near` or `far` for each pixel of `where`, as its like-coloured neighbours are. NaNs abstain."""
+    colours = image.reshape(-1, image.shape[2])
+    own, votes = np.sqrt(colours[where.ravel(), :3].clip(0, 1)), np.zeros(len(near), np.float32)
+    for tap in taps(where, stride):
+        difference = np.sqrt(colours.take(tap, 0)[:, :3].clip(0, 1)) - own
+        side = np.clip(2 * (disparity.take(tap) - far) / (near - far + 1e-9) - 1, -1, 1)
+        votes += np.nan_to_num(side) / (1 + np.einsum("ij,ij->i", difference, difference) / 0.004) ** 2
+    return np.where(votes > 0, near, far)

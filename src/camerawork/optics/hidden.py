@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from camerawork.optics.inpainting import Inpainter
@@ -12,7 +13,6 @@ from camerawork.optics.planes import (
     continued,
     local_max,
     local_min,
-    nearest,
     resized,
     size_of_plane,
 )
@@ -53,38 +53,43 @@ def hidden_sheets(
     cuts, distances, disparities = [], [], []
     for cut in _cuts(small[edges], near[edges]):
         seeds = edges & (small < cut) & (near >= cut)
-        distance, behind = nearest(seeds, local_min(small, 1))
+        distance = cv2.distanceTransform((~seeds).view(np.uint8), cv2.DIST_L2, 5)
+        behind = continued(local_min(small, 1)[..., None], seeds)[..., 0]
         reached = distance < scale * reach_px_per_disparity * (small - behind) + 4
         cuts.append(cut)
-        distances.append(np.where(reached & (near >= cut), distance, np.inf))
+        # The cuts come in order of importance, and a near tie goes to the earlier.
+        distances.append(np.where(reached & (near >= cut), distance + 2 * len(cuts), np.inf))
         disparities.append(behind)
     if not cuts:
         return
 
-    before = local_max(small, 1)
+    before, choices, behinds = near, [], []
     for _ in range(_SHEETS):
         eligible = np.where(np.stack(disparities) < before - step, np.stack(distances), np.inf)
         choice, present = eligible.argmin(0), np.isfinite(eligible.min(0))
         if not present.any():
-            return
-        behind = np.take_along_axis(np.stack(disparities), choice[None], 0)[0]
-        colour = np.zeros_like(image if textured else small_image)
-        for index in np.unique(choice[present]):
-            hole = present & (choice == index)
-            background = small < cuts[index]
-            background = background & pure if (background & pure).any() else background
-            if textured:
-                hole, known = (
-                    resized(hole, size),
-                    (disparity < cuts[index]) & resized(background, size),
-                )
-                colour[hole] = Inpainter(hole, known).fill(image)[hole]
-            else:
-                colour[hole] = continued(small_image, background)[hole]
+            break
+        choices.append(np.where(present, choice, -1).astype(np.int8))
+        behinds.append(np.take_along_axis(np.stack(disparities), choice[None], 0)[0])
+        before = np.where(present, behinds[-1], -np.inf)
+
+    colours = [np.zeros_like(image if textured else small_image) for _ in choices]
+    for index in set(np.unique(choices)) - {-1}:
+        holes, background = [choice == index for choice in choices], small < cuts[index]
+        background = background & pure if (background & pure).any() else background
+        if textured:
+            holes = [resized(hole, size) for hole in holes]
+            known = (disparity < cuts[index]) & resized(background, size)
+            filled = Inpainter(np.any(holes, 0), known).fill(image)
+        else:
+            filled = continued(small_image, background)
+        for colour, hole in zip(colours, holes, strict=True):
+            np.copyto(colour, filled, where=hole[..., None])
+
+    for choice, colour, behind in zip(choices, colours, behinds, strict=True):
         if not textured and small_size != size:
-            colour = resized(continued(colour, present), size)
-        yield Hidden(resized(present, size), colour, resized(behind, size, blend=False))
-        before = np.where(present, behind, -np.inf)
+            colour = resized(continued(colour, choice >= 0), size)
+        yield Hidden(resized(choice >= 0, size), colour, resized(behind, size, blend=False))
 
 
 def _cuts(far: Plane, near: Plane) -> list[float]:

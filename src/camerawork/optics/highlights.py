@@ -15,6 +15,8 @@ from camerawork.optics.planes import (
 _GAIN = 16
 """Times white. The true figure is lost; this one makes discs of a usual brightness."""
 _CLIPPED = 0.97
+_DARK_SCENE, _DARK_SURROUND = (0.05, 0.125), (0.12, 0.3)
+"""Median luminances between which the gain fades out. By day, white is mostly paint."""
 _LARGEST_LIGHT = 0.002
 """As a share of the frame. Anything much larger is sky, a window or a wall."""
 
@@ -29,10 +31,11 @@ def recover_highlights(image: Plane) -> Plane:
     # Medians, which the lights themselves hardly move. Roots, as the filter takes only bytes.
     roots = (255 * np.sqrt(resized(image, at_most(size, 128)).clip(0, 1))).astype(np.uint8)
     columns, rows = (np.nan_to_num(centres) * np.divide(size_of_plane(roots), size)).astype(int).T
-    around = cv2.medianBlur(roots.max(2), 31)[rows, columns] / 255 * np.median(roots.max(2)) / 255
-    area = stats[:, cv2.CC_STAT_AREA] / clipped.size
-    strength = np.interp(around, (0.08, 0.16), (1, 0)) * np.interp(
-        area / _LARGEST_LIGHT, (0.5, 2), (1, 0)
+    grey = cv2.cvtColor(roots, cv2.COLOR_RGB2GRAY)
+    strength = (
+        np.interp((np.median(grey) / 255) ** 2, _DARK_SCENE, (1, 0))
+        * np.interp((cv2.medianBlur(grey, 31)[rows, columns] / 255) ** 2, _DARK_SURROUND, (1, 0))
+        * np.interp(stats[:, cv2.CC_STAT_AREA] / clipped.size / _LARGEST_LIGHT, (0.5, 2), (1, 0))
     )
     if not strength[1:].any():
         return image

@@ -4,13 +4,14 @@ import cv2
 import numpy as np
 import torch
 from numpy.lib.stride_tricks import sliding_window_view
+from torch import Tensor
 
 from camerawork.optics.planes import Plane, at_most, continued, resized, size_of_plane
 
 _MATCHING_SIDE_PX = 400
 _PATCH_PX = 16
 _STEP_PX = _PATCH_PX // 2
-_MOST_CANDIDATES = 12_000
+_MOST_CANDIDATES = 10_000
 _GUESS_WEIGHT = 0.03
 """How much a patch should resemble the smooth guess, beside the real pixels that it overlaps."""
 
@@ -52,77 +53,68 @@ class Inpainter:
 
 
 def _choose_patches(guess: Plane, hole: Plane, known: Plane) -> Plane:
-    """Rows of (top, left, source's top, source's left). The first two may lie outside the picture."""
-    side, pad = _PATCH_PX, _PATCH_PX
-    whole = cv2.erode(
-        known.view(np.uint8), np.ones((side, side), np.uint8), anchor=(0, 0), borderValue=0
-    )
-    sources = np.argwhere(whole)
-    if not len(sources):
+    """Rows of (top, left, source's top, source's left). A target may overhang the picture."""
+    side = pad = _PATCH_PX
+    square = np.ones((side, side), np.uint8)
+    sources = np.argwhere(cv2.erode(known.view(np.uint8), square, anchor=(0, 0), borderValue=0))
+    if not len(sources) or not hole.any():
         return np.zeros((0, 4), int)
-    sources = np.random.default_rng(0).permutation(sources)[:_MOST_CANDIDATES]
-    canvas = np.pad(guess.transpose(2, 0, 1), ((0, 0), (pad, pad), (pad, pad)), "edge")
+    sources = np.random.default_rng(0).permutation(sources)[:_MOST_CANDIDATES] + pad
+    canvas = np.pad(guess, ((pad, pad), (pad, pad), (0, 0)), "edge")
     weights = np.pad(np.where(known, 1, _GUESS_WEIGHT * hole).astype(np.float32), pad)
-    waiting = np.pad(hole, pad)
+    waiting = np.pad(hole, pad).astype(np.float32)
 
-    def patches(planes: Plane, corners: Plane) -> Plane:
-        windows = sliding_window_view(planes, (side, side), (-2, -1))
-        return windows[..., corners[:, 0] + pad, corners[:, 1] + pad, :, :]
+    def patches(plane: Plane, corners: Plane) -> Tensor:
+        """(N, channels, cells), at half the resolution, which is enough to compare them."""
+        pooled = cv2.blur(plane, (2, 2), anchor=(0, 0)).reshape(*plane.shape[:2], -1)
+        windows = sliding_window_view(pooled, (side, side), (0, 1))[..., ::2, ::2]
+        return torch.from_numpy(windows[corners[:, 0], corners[:, 1]]).flatten(2)
 
-    candidates = torch.from_numpy(patches(canvas, sources).swapaxes(0, 1).copy()).flatten(2)
-    energies = candidates.square().sum(1)
-    rarity = _rarity(candidates.flatten(1), torch.from_numpy(sources).float()) / side**2
-    grid = np.mgrid[-_STEP_PX : hole.shape[0] : _STEP_PX, -_STEP_PX : hole.shape[1] : _STEP_PX]
+    candidates, places = patches(canvas, sources), torch.from_numpy(sources).float()
+    # With these, one product gives every weighted sum of squared differences.
+    features = torch.cat([candidates.square().sum(1), -2 * candidates.flatten(1)], 1)
+    rarity = _rarity(candidates.flatten(1), places) / candidates.shape[2]
+    grid = np.mgrid[_STEP_PX : hole.shape[0] + pad : _STEP_PX, _STEP_PX : hole.shape[1] + pad : _STEP_PX]
     targets = grid.reshape(2, -1).T
-    targets = targets[patches(waiting, targets).any((1, 2))]
+    targets = targets[patches(waiting, targets).sum((1, 2)).numpy() > 0]
     depth_px = np.pad(cv2.distanceTransform((~known).view(np.uint8), cv2.DIST_L2, 3), pad, "edge")
-    # Patches of one wave are equally deep in the hole and don't overlap, so they can be chosen together.
-    waves = 4 * (
-        patches(depth_px, targets).mean((1, 2)) // (_STEP_PX / 2)
-    ) + targets // _STEP_PX % 2 @ [2, 1]
-    uses = torch.zeros(len(sources))
-    moves = []
+    # A wave's patches are equally deep in the hole and don't overlap, so they are chosen together.
+    rings = patches(depth_px, targets).mean((1, 2)).numpy() // (_STEP_PX / 2)
+    waves = 4 * rings + targets // _STEP_PX % 2 @ [2, 1]
+    # Scenes change faster from top to bottom than from side to side.
+    stretch = torch.tensor([9, 3]) / max(hole.shape)
+    uses, moves = np.ones(waiting.shape, np.float32), []
     for wave in np.unique(waves):
         corners = targets[waves == wave]
-        weight = torch.from_numpy(patches(weights, corners)).flatten(1)
-        weight = weight / weight.sum(1, keepdim=True)
-        wanted = torch.from_numpy(patches(canvas, corners).swapaxes(0, 1)).flatten(2)
-        cost = (
-            weight @ energies.T
-            - 2 * (wanted * weight[:, None]).flatten(1) @ candidates.flatten(1).T
-        )
-        cost += (wanted.square().sum(1) * weight).sum(1, keepdim=True) + rarity + 2e-4
-        # Scenes change faster from top to bottom than from side to side.
-        scaled = [
-            torch.from_numpy(points * [3, 1] / max(hole.shape)).float()
-            for points in (corners, sources)
-        ]
-        best = (cost * (1 + (3 * torch.cdist(*scaled)) ** 2 + uses)).argmin(1).numpy()
-        for (top, left), index in zip(corners + pad, best, strict=True):
-            window = np.s_[..., top : top + side, left : left + side]
-            np.copyto(
-                canvas[window],
-                candidates[index].view(-1, side, side).numpy(),
-                where=waiting[window],
-            )
-            weights[window][waiting[window]] = 0.5
-            waiting[window] = False
-        # A place that has been used costs more, or one patch would tile the whole hole.
-        uses += 0.1 * (
-            torch.cdist(torch.from_numpy(sources[best]).float(), torch.from_numpy(sources).float())
-            < _STEP_PX
-        ).sum(0)
-        moves.append(np.hstack([corners, sources[best]]))
-    return np.concatenate(moves) if moves else np.zeros((0, 4), int)
+        weight, wanted = patches(weights, corners), patches(canvas, corners)
+        weight /= weight.sum(2, keepdim=True)
+        cost = torch.cat([weight.flatten(1), (wanted * weight).flatten(1)], 1) @ features.T
+        cost += (wanted.square() * weight).sum((1, 2))[:, None] + 2e-4
+        bias = _squared_distances(torch.from_numpy(corners) * stretch, places * stretch)
+        bias += torch.from_numpy(uses[sources[:, 0], sources[:, 1]])
+        chosen = sources[cost.add_(rarity).mul_(bias).numpy().argmin(1)]
+        for (top, left), (y, x) in zip(corners, chosen, strict=True):
+            window = np.s_[top : top + side, left : left + side]
+            fresh = waiting[window] > 0
+            canvas[window][fresh] = canvas[y : y + side, x : x + side][fresh]
+            weights[window][fresh], waiting[window] = 0.5, 0
+            # A place that has been used costs more, or one patch would tile the whole hole.
+            uses[y - _STEP_PX : y + _STEP_PX, x - _STEP_PX : x + _STEP_PX] += 0.1
+        moves.append(np.hstack([corners, chosen]) - pad)
+    return np.concatenate(moves)
 
 
-def _rarity(patches: torch.Tensor, places: torch.Tensor) -> torch.Tensor:
+def _squared_distances(first: Tensor, second: Tensor) -> Tensor:
+    products = torch.addmm(second.square().sum(1), first, second.T, alpha=-2)
+    return products.add_(first.square().sum(1, keepdim=True))
+
+
+def _rarity(patches: Tensor, places: Tensor) -> Tensor:
     """How unlike the rest of the picture each patch is. Brick may be repeated; an eye may not."""
-    few = slice(0, 600)
-    unlike = torch.cdist(patches, patches[few]).square_()
-    return unlike.masked_fill_(torch.cdist(places, places[few]) < 2 * _PATCH_PX, unlike.max()).amin(
-        1
-    )
+    few = slice(0, 400)
+    unlike = _squared_distances(patches, patches[few])
+    overlapping = _squared_distances(places, places[few]) < (2 * _PATCH_PX) ** 2
+    return unlike.masked_fill_(overlapping, unlike.max()).amin(1).clamp_(min=0)
 
 
 def _paste(image: Plane, moves: Plane, scale: Plane) -> tuple[Plane, Plane]:

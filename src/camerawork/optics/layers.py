@@ -11,6 +11,8 @@ from camerawork.optics.hidden import Hidden, hidden_sheets
 from camerawork.optics.matting import edge_matte
 from camerawork.optics.planes import Plane, local_max, local_min
 
+_MOST_BACK_LAYERS = 2
+
 
 @dataclass(frozen=True)
 class Layer:
@@ -100,8 +102,6 @@ def _surfaces(
     front = layer_of(image, np.ones(zone.shape, np.float32), disparity.copy())
     if not zone.any():
         return [front]
-    sheets = list(hidden_sheets(image, disparity, zone, step, reach_px_per_disparity, textured))
-    first = sheets[0] if sheets else Hidden(zone, np.zeros_like(image), disparity)
 
     # A rim of the far surface moves to the layer behind. Resampling near an edge then never
     # mixes two surfaces in one layer.
@@ -113,12 +113,26 @@ def _surfaces(
     values[zone] = np.hstack([matte.near_colour * matte.alpha, matte.alpha])
     front.disparity.numpy()[zone] = matte.near_disparity
 
-    present = first.present & (first.disparity < disparity - step)
-    behind = np.where(present, first.disparity, disparity)
-    first.colour[rim], behind[rim] = image[rim], disparity[rim]
-    first.colour[zone], behind[zone] = matte.far_colour, matte.far_disparity
-    layers = [front, layer_of(first.colour, present | rim | zone, behind)]
-    return layers + [
-        layer_of(s.colour, s.present & (s.disparity < behind - step), s.disparity)
-        for s in sheets[1:]
-    ]
+    under = np.where(rim[..., None], image, np.float32(0))
+    under_disparity = disparity.copy()
+    under[zone], under_disparity[zone] = matte.far_colour, matte.far_disparity
+
+    # The sheets are packed in behind, each pixel into the first layer that has room for it.
+    backs = [Hidden(rim | zone, under, under_disparity)]
+    last = under_disparity.copy()
+    for sheet in hidden_sheets(image, disparity, zone, step, reach_px_per_disparity, textured):
+        if textured:
+            # What a mostly covered pixel says of the far side would show, uncovered, as an outline.
+            unsure = zone & (values[..., -1] > 0.4) & sheet.present & (np.abs(sheet.disparity - under_disparity) < step)
+            values[unsure, :-1] += (1 - values[unsure, -1:]) * (under[unsure] - sheet.colour[unsure])
+            under[unsure] = sheet.colour[unsure]
+        waiting = sheet.present & (sheet.disparity < last - step)
+        np.copyto(last, sheet.disparity, where=waiting)
+        for back in backs:
+            room = waiting & ~back.present
+            np.copyto(back.colour, sheet.colour, where=room[..., None])
+            np.copyto(back.disparity, sheet.disparity, where=room)
+            back.present[room], waiting[room] = True, False
+        if waiting.any() and len(backs) < _MOST_BACK_LAYERS:
+            backs.append(Hidden(waiting, sheet.colour, sheet.disparity.copy()))
+    return [front] + [layer_of(back.colour, back.present, back.disparity) for back in backs]

@@ -12,7 +12,7 @@ from camerawork.camera.camera import Array, Camera, Size
 from camerawork.optics.layers import Layer, put_behind
 from camerawork.optics.warp import grow, pixel_centres, sample, size_of
 
-_PEELS = 3
+_PEELS = 4
 _NOTHING = -1.0
 
 

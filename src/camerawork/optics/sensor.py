@@ -59,8 +59,8 @@ class ToneCurve:
     scaled so that white stays white.
     """
 
-    contrast: float = 1.25
-    shoulder: float = 0.12
+    contrast: float = 1.38
+    shoulder: float = 0.07
 
     def apply(self, reading: Tensor) -> Tensor:
         raised = reading**self.contrast

@@ -13,7 +13,7 @@ from camerawork.optics.disparity import aligned, step_of
 from camerawork.optics.highlights import recover_highlights, with_whole_lights
 from camerawork.optics.inpainting import Inpainter
 from camerawork.optics.layers import layer_of, split_into_layers
-from camerawork.optics.planes import Plane, resized, size_of_plane
+from camerawork.optics.planes import Plane, local_max, resized, size_of_plane
 from camerawork.optics.reproject import Relief
 from camerawork.stage.plan import Plan
 from camerawork.stage.request import has_lens_blur
@@ -66,10 +66,15 @@ class Backdrop:
         if picture.alpha is not None:
             image = np.dstack([image * picture.alpha[..., None], picture.alpha])
         image = resized(image, self.size)
-        edge_px = 1
+        edge_px, travels = 1, bool(shot.moving("travel"))
         if disparity is not None:
             disparity, edge_px = aligned(disparity, image)
             disparity = with_whole_lights(disparity, image)
+            if travels and edge_px > 1:
+                # An unsure outline errs outwards. A rim of background that travels with the
+                # subject goes unseen, but a rim of subject left behind is a ghost.
+                grown = local_max(disparity, edge_px + 1)
+                disparity = np.where(grown - disparity > 2 * step_of(disparity), grown, disparity)
         if self.border.any():
             image, disparity = self._extended(image, disparity)
         if self.mark_invented:
@@ -78,7 +83,7 @@ class Backdrop:
             flat = np.zeros(self.border.shape, np.float32)
             return Relief([layer_of(image, flat + 1, flat).to(self.device)], self.intrinsics, 1)
 
-        reach_px, travels = self._reach_px(disparity), bool(shot.moving("travel"))
+        reach_px = self._reach_px(disparity)
         # An edge that the shot can open by less than a pixel is better left whole.
         step = max(step_of(disparity), 0.8 / (reach_px + 1e-6))
         # In a clip, patches chosen afresh for each frame would flicker; a smooth fill doesn't.

@@ -90,7 +90,8 @@ class DepthSource:
             raise UserError(
                 f"{self.name} holds no depth: every value is zero or not a number. Pass another --depth."
             )
-        values = without_holes(values)
+        if np.isnan(values).any():
+            values = without_holes(values, resized(picture.linear(), size_of_plane(values)))
         if self.kind in _METRES_PER_UNIT and self.options.range_m is None:
             return values
         near_m, far_m = self.options.range_m or DEFAULT_RANGE_M

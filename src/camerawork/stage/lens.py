@@ -95,7 +95,7 @@ class Lens:
             return relief.layers
         layers = relief.view(camera, size, with_hidden)
         stack = _stacked(layers)
-        if (gaps := stack[-1] < 0.5).any():
+        if (gaps := stack[-1] < 0.7).any():
             # Slivers that no layer reaches take the colour of the farthest things around them.
             disparity = layers[0].disparity
             farness = (1 - disparity / (disparity.amax() + 1e-9)).square() * 0.99 + 0.01
