@@ -49,15 +49,21 @@ def measure(clip: Any, shot: Shot | None = None) -> dict[str, Any]:
         if error is None:
             reasons["move_error"] = reasons.get("motion", "no move was asked for")
 
+    accuracy = {}
+    if shot.given("setting"):
+        from camerawork.metrics.settings import setting_accuracy
+
+        # Heavy blur or over-exposure can defeat the tracker; the frames are then taken to be as asked.
+        aligning = achieved if path or travels else commanded
+        magnifications = np.array([1 + move["zoom"] for move in path]) if path else None
+        accuracy = setting_accuracy(source, shot, aligning, magnifications)
+
     return {
         "frames": len(achieved),
         "motion": path[-1] if path else dict.fromkeys(MOTION),
         "commanded": commanded_path[-1] if commanded_path else dict.fromkeys(MOTION),
         "move_error": error,
         "path": path,
-        "accuracy": {
-            name: {"corrcoef": None, "reason": "only moves are measured"}
-            for name in shot.given("setting")
-        },
+        "accuracy": accuracy,
         "reasons": reasons,
     }

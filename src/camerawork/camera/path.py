@@ -46,7 +46,9 @@ def cameras_at(
     """`subject_m` is the point that an orbit circles and a dolly zoom holds; needed only by them."""
     # Pan is measured in first frames, so time 0 is always evaluated.
     times = np.concatenate([[0], times])
-    curves = {name: values_at(shot, name, times) for name, c in CONTROLS.items() if c.kind != "fixed"}
+    curves = {
+        name: values_at(shot, name, times) for name, c in CONTROLS.items() if c.kind != "fixed"
+    }
     subject_m = np.array([0, 0, np.inf]) if subject_m is None else subject_m
 
     forward_m = curves["dolly"] + curves["dolly_zoom"]

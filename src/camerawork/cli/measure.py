@@ -32,4 +32,10 @@ def command(clip: str, shot: Shot, as_json: bool) -> None:
     elif shot.moving():
         click.echo(f"The move can't be compared: {report['reasons']['move_error']}.")
     for name, scores in report["accuracy"].items():
-        click.echo(f"{flag(name)} can't be measured: {scores['reason']}.")
+        findings = [
+            scores["corrcoef"] is not None and f"correlation {scores['corrcoef']:.3f}",
+            scores["error"] is not None
+            and f"off by {scores['error']:.3g} {scores['unit']} on average",
+            scores.get("reason"),
+        ]
+        click.echo(f"{flag(name)}: {'; '.join(filter(None, findings))}.")

@@ -53,7 +53,12 @@ def track(
         corners = np.array([[0, 0], working], float)
         travelled = np.abs(project(step, corners) - corners).max() / working[0]
         guess = step
-        if key is None or index in failures or travelled > _KEYFRAME_REACH or key.likeness < _UNCHANGED:
+        if (
+            key is None
+            or index in failures
+            or travelled > _KEYFRAME_REACH
+            or key.likeness < _UNCHANGED
+        ):
             key, key_view = _Keyframe(grey, mask), step @ key_view
     return np.stack(views), failures
 
@@ -67,12 +72,10 @@ def _working_copy(frame: Picture) -> Picture:
 
 def _texture(grey: Picture) -> Picture:
     """Detail at a set contrast, so that exposure changes and dark scenes track like any other."""
-    values = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 0.9)  # hides a GIF's dither
+    values = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 1.1)  # hides a GIF's dither
     detail = values - cv2.GaussianBlur(values, (0, 0), 6)
     spread = np.sqrt(cv2.GaussianBlur(detail**2, (0, 0), 12))
-    return np.clip(128 + 40 * detail / (spread + 3 * spread.mean() + 0.5), 0, 255).astype(
-        np.uint8
-    )
+    return np.clip(128 + 40 * detail / (spread + 3 * spread.mean() + 0.5), 0, 255).astype(np.uint8)
 
 
 class _Keyframe:
@@ -137,7 +140,9 @@ class _Keyframe:
             raise Lost
         # Water, smoke and cloth change their look as they move. What keeps its look is the ground.
         local = cv2.blur(cv2.absdiff(self.texture, 128).astype(np.float32), (21, 21))
-        change = change.ravel() / (local[self.points[:, 1].astype(int), self.points[:, 0].astype(int)] + 1)
+        change = change.ravel() / (
+            local[self.points[:, 1].astype(int), self.points[:, 0].astype(int)] + 1
+        )
         if good.sum() > 4 * _FEWEST_POINTS:
             good &= change <= np.median(change[good])
         before, after = before[good], after[good]
@@ -177,7 +182,10 @@ def _consensus(before: Array, after: Array) -> Array:
     if len(before) < _FEWEST_POINTS:
         raise Lost
     affine, _ = cv2.estimateAffinePartial2D(
-        before.astype(np.float32), after.astype(np.float32), ransacReprojThreshold=1, confidence=0.99999
+        before.astype(np.float32),
+        after.astype(np.float32),
+        ransacReprojThreshold=1,
+        confidence=0.99999,
     )
     if affine is None or not 0.02 < np.linalg.det(affine[:, :2]) < 50:
         raise Lost

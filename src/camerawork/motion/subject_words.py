@@ -7,13 +7,18 @@ from camerawork.errors import UserError
 from camerawork.models.request import check_subject
 
 _WORD = re.compile(r"[^\W_]+")
-_FILLERS = frozenset(
-    ["a", "an", "the", "some", "one", "two", "three", "my", "his", "her", "its", "their", "s", "very", "best", "high", "highest", "ultra", "highly", "quality", "masterpiece", "detailed", "realistic", "photorealistic", "cinematic", "beautiful", "raw", "hd", "uhd", "4k", "8k", "photo", "photograph", "picture", "image", "video", "footage", "clip", "shot", "view", "painting", "portrait", "closeup", "close", "up", "wide", "aerial", "drone", "red", "orange", "yellow", "green", "blue", "purple", "pink", "black", "white", "grey", "gray", "brown", "golden", "big", "small", "large", "little", "tiny"]
+_FILLERS = _WORD.findall(
+    """a an the some one two three my his her its their s very best high highest ultra highly
+    quality masterpiece detailed realistic photorealistic cinematic beautiful raw hd uhd 4k 8k
+    photo photograph picture image video footage clip shot view painting portrait closeup close
+    up wide aerial drone red orange yellow green blue purple pink black white grey gray brown
+    golden big small large little tiny"""
 )
-_LINKS = frozenset(
-    ["of", "in", "on", "at", "over", "under", "above", "below", "beneath", "by", "near", "beside", "behind", "between", "among", "across", "along", "around", "through", "into", "onto", "from", "to", "with", "against", "during", "while", "as", "and", "or", "is", "are", "that", "which", "who"]
+_SCENERY_LINKS = _WORD.findall(
+    """in on at over under above below beneath by near beside behind between among across along
+    around through into onto from to with against during while as that which who"""
 )
-_SCENERY_LINKS = _LINKS - {"of", "and", "or", "is", "are"}
+_LINKS = [*_SCENERY_LINKS, "of", "and", "or", "is", "are"]
 
 
 def subject_tokens(prompt: str, tokenizer: Any, subject: str | None) -> list[list[int]]:

@@ -36,7 +36,7 @@ def without_holes(disparity: Plane, image: Plane) -> Plane:
         near = local_max(np.where(holes, -infinity, disparity), radius)
         far = local_min(np.where(holes, infinity, disparity), radius)
         between = holes & (distance <= radius) & (near - far > 2 * step)
-        filled[between] = _vote(disparity, image, between, near[between], far[between], radius // 3)
+        filled[between] = _vote(disparity, image, between, near[between], far[between], radius // 2)
     return np.where(holes, cv2.medianBlur(filled, 3), disparity)
 
 
@@ -67,7 +67,9 @@ def _without_strays(disparity: Plane, step: float) -> Plane:
     """A pixel midway up a cliff is a blend of two surfaces, and goes to the one it is more like."""
     near, far = local_max(disparity, 1), local_min(disparity, 1)
     is_cliff = near - far > 0.6 * (local_max(near, 1) - local_min(far, 1))
-    kin = sum(np.abs(np.roll(disparity, by, axis) - disparity) < step for by in (-1, 1) for axis in (0, 1))
+    kin = sum(
+        np.abs(np.roll(disparity, by, axis) - disparity) < step for by in (-1, 1) for axis in (0, 1)
+    )
     strays = is_cliff & (np.minimum(near - disparity, disparity - far) > step) & (kin < 3)
     return np.where(strays, np.where(2 * disparity > near + far, near, far), disparity)
 
@@ -96,12 +98,16 @@ def _snapped(
     return result
 
 
-def _vote(disparity: Plane, image: Plane, where: Plane, near: Plane, far: Plane, stride: int) -> Plane:
+def _vote(
+    disparity: Plane, image: Plane, where: Plane, near: Plane, far: Plane, stride: int
+) -> Plane:
     """`near` or `far` for each pixel of `where`, as its like-coloured neighbours are. NaNs abstain."""
     colours = image.reshape(-1, image.shape[2])
     own, votes = np.sqrt(colours[where.ravel(), :3].clip(0, 1)), np.zeros(len(near), np.float32)
     for tap in taps(where, stride):
         difference = np.sqrt(colours.take(tap, 0)[:, :3].clip(0, 1)) - own
         side = np.clip(2 * (disparity.take(tap) - far) / (near - far + 1e-9) - 1, -1, 1)
-        votes += np.nan_to_num(side) / (1 + np.einsum("ij,ij->i", difference, difference) / 0.004) ** 2
+        votes += (
+            np.nan_to_num(side) / (1 + np.einsum("ij,ij->i", difference, difference) / 0.004) ** 2
+        )
     return np.where(votes > 0, near, far)

@@ -74,7 +74,9 @@ def _choose_patches(guess: Plane, hole: Plane, known: Plane) -> Plane:
     # With these, one product gives every weighted sum of squared differences.
     features = torch.cat([candidates.square().sum(1), -2 * candidates.flatten(1)], 1)
     rarity = _rarity(candidates.flatten(1), places) / candidates.shape[2]
-    grid = np.mgrid[_STEP_PX : hole.shape[0] + pad : _STEP_PX, _STEP_PX : hole.shape[1] + pad : _STEP_PX]
+    grid = np.mgrid[
+        _STEP_PX : hole.shape[0] + pad : _STEP_PX, _STEP_PX : hole.shape[1] + pad : _STEP_PX
+    ]
     targets = grid.reshape(2, -1).T
     targets = targets[patches(waiting, targets).sum((1, 2)).numpy() > 0]
     depth_px = np.pad(cv2.distanceTransform((~known).view(np.uint8), cv2.DIST_L2, 3), pad, "edge")

@@ -121,11 +121,6 @@ def _surfaces(
     backs = [Hidden(rim | zone, under, under_disparity)]
     last = under_disparity.copy()
     for sheet in hidden_sheets(image, disparity, zone, step, reach_px_per_disparity, textured):
-        if textured:
-            # What a mostly covered pixel says of the far side would show, uncovered, as an outline.
-            unsure = zone & (values[..., -1] > 0.4) & sheet.present & (np.abs(sheet.disparity - under_disparity) < step)
-            values[unsure, :-1] += (1 - values[unsure, -1:]) * (under[unsure] - sheet.colour[unsure])
-            under[unsure] = sheet.colour[unsure]
         waiting = sheet.present & (sheet.disparity < last - step)
         np.copyto(last, sheet.disparity, where=waiting)
         for back in backs:

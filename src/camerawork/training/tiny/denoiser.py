@@ -13,6 +13,10 @@ from camerawork.training.world.captions import SUBJECTS, Attributes, caption
 
 _EMPTY_CAPTIONS = 0.1
 _ATTENTION_WEIGHT = 0.3
+_STILL_SHARE_BY_TIMESTEP = (0, 520, 680, 800), (0.2, 0.2, 0.9, 1)
+"""Like the large models, `tiny` should hold the camera still unless the latent shows a move.
+A prior matters only under heavy noise, so still clips are spent there, and moving ones where
+a move can be seen."""
 
 
 @dataclass(frozen=True)
@@ -39,26 +43,31 @@ class Denoiser(nn.Module):
             tokenizer.convert_tokens_to_ids([f"{n}</w>" for n in nouns])
         )
 
-    def loss(self, footage: Footage, batch: int, generator: torch.Generator) -> Tensor:
+    def loss(
+        self, moving: Footage, still: Footage | None, batch: int, generator: torch.Generator
+    ) -> Tensor:
         rng = np.random.default_rng(generator.initial_seed())
-        chosen = rng.integers(len(footage.latents), size=batch)
-        clean, cover = footage.latents[chosen].float(), footage.subject_cover[chosen].float()
+        # One timestep from each stratum, thinned below t = 100, where little is left to learn.
+        quantiles = (np.arange(batch) + rng.random()) / batch
+        timesteps = np.interp(quantiles, (0, 0.05, 0.7, 1), (0, 100, 650, 1000))
+        steps = torch.from_numpy(timesteps).long()
+
+        chances = np.interp(timesteps, *_STILL_SHARE_BY_TIMESTEP)
+        sources = [still if still and rng.random() < chance else moving for chance in chances]
+        chosen = [(source, rng.integers(len(source.latents))) for source in sources]
+        clean = torch.stack([source.latents[i].float() for source, i in chosen])
+        cover = torch.stack([source.subject_cover[i].float() for source, i in chosen])
         if not self.on_clips:
             frame = rng.integers(clean.shape[2])
             clean, cover = clean[:, :, frame].contiguous(), cover[:, frame, None]
         elif rng.random() < 0.5:
             clean, cover = clean.flip(2), cover.flip(1)
         captions = [
-            caption(footage.attributes[i], rng) if rng.random() > _EMPTY_CAPTIONS else ""
-            for i in chosen
+            caption(source.attributes[i], rng) if rng.random() > _EMPTY_CAPTIONS else ""
+            for source, i in chosen
         ]
         ids = self.tokenizer(captions, padding="max_length", return_tensors="pt").input_ids
 
-        # One timestep from each stratum, thinned below t = 100, where little is left to learn.
-        quantiles = (np.arange(batch) + rng.random()) / batch
-        steps = torch.from_numpy(
-            np.interp(quantiles, (0, 0.05, 0.7, 1), (0, 100, 650, 1000))
-        ).long()
         variance = self.signal_variance[steps].view(-1, *[1] * (clean.ndim - 1))
         signal, spread = variance.sqrt(), (1 - variance).sqrt()
         noise = torch.randn(clean.shape, generator=generator)

@@ -24,13 +24,13 @@ Encoder = Callable[[torch.Tensor], torch.Tensor]
 _CLIPS_PER_SHARD = 240
 
 
-def cached_footage(encode: Encoder, clips: int, folder: Path) -> Footage:
+def cached_footage(encode: Encoder, clips: int, folder: Path, still: bool = False) -> Footage:
     """The first `clips` clips of the world, encoding only the shards that `folder` lacks."""
     spans = [(i, min(i + _CLIPS_PER_SHARD, clips)) for i in range(0, clips, _CLIPS_PER_SHARD)]
     shards = {folder / f"{first}-{end}.safetensors": (first, end) for first, end in spans}
     for shard in tqdm(list(shards)[team.rank() :: team.size()], "footage", disable=team.rank() > 0):
         if not shard.exists():
-            _encode_shard(encode, *shards[shard], shard)
+            _encode_shard(encode, *shards[shard], still, shard)
     team.wait_for_all()
     latents, covers, attributes = [], [], []
     for shard in shards:
@@ -42,9 +42,11 @@ def cached_footage(encode: Encoder, clips: int, folder: Path) -> Footage:
 
 
 @torch.no_grad()
-def _encode_shard(encode: Encoder, first: int, end: int, shard: Path) -> None:
+def _encode_shard(encode: Encoder, first: int, end: int, still: bool, shard: Path) -> None:
     latents, covers, attributes = [], [], []
-    for scene, clip in islice(draw_clips(np.random.default_rng([1, first]), takes=3), end - first):
+    for scene, clip in islice(
+        draw_clips(np.random.default_rng([1 + still, first]), 3, still), end - first
+    ):
         pixels = as_pixels(torch.from_numpy(clip.frames))
         latents.append(encode(pixels).transpose(0, 1).cpu().float())
         covers.append(F.avg_pool2d(torch.from_numpy(clip.subject_alpha) / 255, 16))

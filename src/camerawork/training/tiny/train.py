@@ -1,4 +1,4 @@
-"""`tiny` from nothing: autoencoder, cached latents, images, then clips. Every stage resumes."""
+"""`tiny` from nothing: autoencoder, cached latents, images, then clips. All resumable."""
 
 import copy
 import json
@@ -33,10 +33,12 @@ RECIPE = Path(__file__).with_name("recipe.toml")
 @dataclass(frozen=True)
 class Recipe:
     clips: int
+    still_clips: int
     compile: bool
     autoencoder: Stage
     images: Stage
     motion: Stage
+    steadying: Stage
 
     @staticmethod
     def read(path: Path) -> "Recipe":
@@ -63,7 +65,7 @@ def _train(folder: Path, recipe: Recipe, device: torch.device) -> tuple[Any, Den
 
     def fit(name: str, model: nn.Module, loss: Callable[[int, torch.Generator], Tensor]) -> None:
         stage: Stage = getattr(recipe, name)
-        _place(model, device)
+        _to(model, device, memory_format=torch.channels_last)
         trainer = Trainer(model, folder / f"{name}.safetensors")
         trainer.run(stage, mixed_precision()(lambda generator: loss(stage.batch, generator)))
 
@@ -79,10 +81,12 @@ def _train(folder: Path, recipe: Recipe, device: torch.device) -> tuple[Any, Den
     tokenizer = _tokenizer(folder / "tokenizer")
     text_encoder, image_unet = networks.new_text_encoder(tokenizer), networks.new_image_unet()
     images = Denoiser(image_unet, text_encoder, tokenizer, recipe.compile)
-    fit("images", images, lambda batch, seed: images.loss(footage, batch, seed))
+    fit("images", images, lambda batch, seed: images.loss(footage, None, batch, seed))
 
     video = Denoiser(networks.add_motion(image_unet), text_encoder, tokenizer, recipe.compile)
-    fit("motion", video, lambda batch, seed: video.loss(footage, batch, seed))
+    fit("motion", video, lambda batch, seed: video.loss(footage, None, batch, seed))
+    still = cached_footage(encode, recipe.still_clips, cache / "still", still=True)
+    fit("steadying", video, lambda batch, seed: video.loss(footage, still, batch, seed))
     return vae, video
 
 
@@ -104,9 +108,10 @@ def export(vae: Any, video: Denoiser, folder: Path) -> None:
         WORDS_KEY: vocabulary(),
     }
     for name, part in parts.items():
-        copy.deepcopy(part).cpu().half().to(memory_format=torch.contiguous_format).save_pretrained(
-            folder / name
-        )
+        # transformers loads weights in the precision that they were saved in; diffusers doesn't.
+        dtype = torch.float32 if name == "text_encoder" else torch.float16
+        stored = _to(copy.deepcopy(part), "cpu", dtype, memory_format=torch.contiguous_format)
+        stored.save_pretrained(folder / name)
     parts |= {"tokenizer": video.tokenizer, "scheduler": networks.new_scheduler()}
     for name in ("tokenizer", "scheduler"):
         parts[name].save_pretrained(folder / name)
@@ -116,8 +121,9 @@ def export(vae: Any, video: Denoiser, folder: Path) -> None:
     (folder / "model_index.json").write_text(json.dumps(index, indent=2) + "\n")
 
 
-def _place(model: Any, device: torch.device) -> None:
-    nn.Module.to(model, device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+def _to(model: nn.Module, *place: Any, **layout: Any) -> Any:
+    """Without the warning about precision that diffusers' own `to` gives for any cast."""
+    return nn.Module.to(model, *place, **layout)
 
 
 def _stills(clips: int) -> Tensor:

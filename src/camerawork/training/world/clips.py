@@ -13,21 +13,23 @@ from camerawork.training.world.scene import Clip, Flight, Scene
 FRAMES = 8
 
 
-def draw_clips(rng: Generator, takes: int) -> Iterator[tuple[Attributes, Clip]]:
+def draw_clips(
+    rng: Generator, takes: int, still: bool = False
+) -> Iterator[tuple[Attributes, Clip]]:
     """Endless clips. Drawing a landscape costs more than filming it, so each gets several takes."""
     while True:
         attributes = draw_attributes(rng)
         scene = Scene(attributes, rng, blur_px=rng.uniform(0.5, 3.5) if rng.random() < 0.12 else 0)
         for _ in range(takes):
-            source, cameras = _draw_move(rng)
+            source, cameras = _draw_move(rng, still)
             clip = scene.film(cameras, source, Flight.draw(rng, FRAMES))
             _grade(clip, rng)
             yield attributes, clip
 
 
-def _draw_move(rng: Generator) -> tuple[Camera, list[Camera]]:
+def _draw_move(rng: Generator, still: bool) -> tuple[Camera, list[Camera]]:
     def amount(chance: float, limit: float) -> float:
-        return rng.uniform(-limit, limit) * (rng.random() < chance)
+        return rng.uniform(-limit, limit) * (rng.random() < chance and not still)
 
     time = np.linspace(0, 1, FRAMES)
     if rng.random() < 0.2:
