@@ -86,7 +86,8 @@ def gate(pipe, repeats):
     save_sheet("gate", clips)
     small, large = np.reshape(kept, (-1, 2, 2)).mean((0, 2))
     print(
-        f"{len(kept)} clips keep {np.mean(kept):.1%} of the pan: {small:.1%} of 0.25, {large:.1%} of 0.5"
+        f"{len(kept)} clips keep {np.mean(kept):.1%} of the pan: {small:.1%} of 0.25, "
+        f"{large:.1%} of 0.5"
     )
 
 
@@ -101,7 +102,8 @@ def prompts(pipe, repeats):
         duplicates.append(observer.has_duplicate(clips[-1], scene.colour))
     save_sheet("prompts", clips)
     print(
-        f"{len(right)} clips: {np.mean(right):.1%} right; the judge gets {accuracy:.1%} on true clips"
+        f"{len(right)} clips: {np.mean(right):.1%} right; the judge gets "
+        f"{accuracy:.1%} on true clips"
     )
     print(dict(zip(observer.LABELS, np.mean(right, 0).round(3).tolist(), strict=True)))
     print(f"duplicated subject in {sum(duplicates)}")
@@ -133,10 +135,12 @@ def moves(pipe, repeats, method, scenarios=SCENARIOS, seed=3):
         f"{kind} {errors[kinds == kind].mean():.1%}" for kind in dict.fromkeys(kinds)
     )
     print(
-        f"{method}, {len(rows)} clips: error {errors.mean():.1%}, median {np.median(errors):.1%} ({by_kind})"
+        f"{method}, {len(rows)} clips: error {errors.mean():.1%}, median "
+        f"{np.median(errors):.1%} ({by_kind})"
     )
     print(
-        f"  subject's motion kept {speeds[seen].sum() / plain_speeds[seen].sum():.0%}; duplicated in {duplicates.sum():.0f}"
+        f"  subject's motion kept {speeds[seen].sum() / plain_speeds[seen].sum():.0%}; "
+        f"duplicated in {duplicates.sum():.0f}"
     )
     return errors
 

@@ -25,6 +25,11 @@ def choose_device(name: str | None = None) -> torch.device:
     return device
 
 
+def optics_device(device: torch.device) -> torch.device:
+    """Where to warp and blur. Accelerators other than CUDA lack some of the operations."""
+    return device if device.type == "cuda" else torch.device("cpu")
+
+
 def is_fast_in_bfloat16(device: torch.device) -> bool:
     """Without hardware support bfloat16 is emulated, and slower than float32."""
     if device.type == "cuda":

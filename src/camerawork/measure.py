@@ -53,7 +53,8 @@ def measure(clip: Any, shot: Shot | None = None) -> dict[str, Any]:
     if shot.given("setting"):
         from camerawork.metrics.settings import setting_accuracy
 
-        # Heavy blur or over-exposure can defeat the tracker; the frames are then taken to be as asked.
+        # Heavy blur or over-exposure can defeat the tracker; the frames are then taken to be as
+        # asked.
         aligning = achieved if path or travels else commanded
         magnifications = np.array([1 + move["zoom"] for move in path]) if path else None
         accuracy = setting_accuracy(source, shot, aligning, magnifications)

@@ -83,7 +83,8 @@ def render_stream(
     clip = open_clip(source, linear)
     if clip.count > 1 and frames not in (None, clip.count):
         raise UserError(
-            f"{clip.name} has {clip.count} frames, and each is rendered once. Write to a clip or a folder/, without --frames."
+            f"{clip.name} has {clip.count} frames, and each is rendered once. Write to a clip "
+            "or a folder/, without --frames."
         )
     rate = rate or clip.fps or DEFAULT_FPS
     if clip.count > 1:
@@ -92,7 +93,7 @@ def render_stream(
         listed = 1 if shot.is_constant() else shot.sweep_length()
         frames = listed if listed and not as_clip else max(round(DEFAULT_SECONDS * rate), 2)
 
-    from camerawork.hardware import choose_device
+    from camerawork.hardware import choose_device, optics_device
     from camerawork.stage.filming import film
 
     made = film(
@@ -105,6 +106,6 @@ def render_stream(
         fit=fit,
         holes=holes,
         seed=seed,
-        device=choose_device(device),
+        device=choose_device(device) if device else optics_device(choose_device()),
     )
     return Rendering(made, frames, rate, clip.sound if rate == clip.fps else None)

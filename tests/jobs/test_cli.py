@@ -78,7 +78,8 @@ def test_a_record_reproduces_a_render_from_another_folder(cli, monkeypatch):
     ("options", "output", "count"),
     [
         (["--zoom", "0.2"], "a.png", 1), (["--kelvin", "3000:4000:5000"], "a/", 3),
-        (["--kelvin", "3000:4000:5000"], "a.mp4", 72), (["--kelvin", "3000:4000", "--zoom", "1", "--fps", "4"], "a/", 12),
+        (["--kelvin", "3000:4000:5000"], "a.mp4", 72),
+        (["--kelvin", "3000:4000", "--zoom", "1", "--fps", "4"], "a/", 12),
         (["--zoom", "0.2", "--frames", "5"], "a.gif", 5), (["--kelvin", "3000"], "a.webp", 1),
     ],
 )  # fmt: skip
@@ -143,12 +144,14 @@ def test_models_lists_prompts_that_tiny_knows(cli):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["a zebra", "--model", "tiny"], "'zebra'.* balloon"), ([PROMPT, "--model", "tinny"], "Did you mean tiny"),
+        (["a zebra", "--model", "tiny"], "'zebra'.* balloon"),
+        ([PROMPT, "--model", "tinny"], "Did you mean tiny"),
         ([PROMPT, "--dolly", "1"], "needs depth"), ([PROMPT, "--f-number", "2"], "--f-number"),
         ([PROMPT, "--zoom", "-1"], "out of range"), ([PROMPT, "--size", "500x500"], "496x496"),
         ([PROMPT, "--frames", "99"], "1 to 32"), ([PROMPT, "--method", "lite"], "lightmotion"),
         ([PROMPT, "--subject", "baloon"], "Did you mean balloon"), ([PROMPT, "--pan"], "--pan-x"),
-        ([PROMPT, "--device", "cuda:99"], "not available"), ([PROMPT, "--dtype", "int8"], "float32"),
+        ([PROMPT, "--device", "cuda:99"], "not available"),
+        ([PROMPT, "--dtype", "int8"], "float32"),
     ],
 )  # fmt: skip
 def test_mistakes_end_in_one_line_and_status_2(cli, tmp_path, arguments, cause):

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+Array = NDArray[np.floating]
 Size = tuple[int, int]
 """Width, then height, in pixels."""
 
@@ -36,7 +36,7 @@ class Camera:
     white_balance_k: float | None = None
 
     def focal_length_px(self, size: Size) -> float:
-        """The sensor's 36 mm lie along the longer side: turning a camera doesn't change its lens."""
+        """The sensor's 36 mm lie along the longer side: a camera on its side has the same lens."""
         return max(size) * self.focal_length_mm / SENSOR_WIDTH_MM
 
     def intrinsics(self, size: Size) -> Array:

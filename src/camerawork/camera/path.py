@@ -43,7 +43,7 @@ def values_at(shot: Shot, name: str, times: Array) -> Array:
 def cameras_at(
     shot: Shot, times: Array, source: Camera, size: Size, subject_m: Array | None = None
 ) -> list[Camera]:
-    """`subject_m` is the point that an orbit circles and a dolly zoom holds; needed only by them."""
+    """`subject_m` is the point that an orbit circles and a dolly zoom holds."""
     # Pan is measured in first frames, so time 0 is always evaluated.
     times = np.concatenate([[0], times])
     curves = {
@@ -81,7 +81,7 @@ def cameras_at(
 
 
 def views_from_source(shot: Shot, frames: int, size: Size) -> Array:
-    """Each frame's homography from the source's pixels, (frames, 3, 3), for a shot with no travel."""
+    """Homographies from the source's pixels, (frames, 3, 3), for a shot with no travel."""
     source = source_camera(shot)
     cameras = cameras_at(shot, frame_times(frames), source, size)
     return np.stack([camera.view_from_source(source, size) for camera in cameras])

@@ -1,5 +1,7 @@
 """The `camerawork` command. Nothing heavy is imported until a job runs."""
 
+import os
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -20,6 +22,10 @@ def camerawork() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Whatever the user can correct ends in one line and exit status 2."""
+    # Huge pages for large tensors: on a photo, page faults otherwise cost as much as the optics.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    # A kill then unwinds as Ctrl-C does, and takes its scratch files with it.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         camerawork(arguments, "camerawork", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:

@@ -38,4 +38,4 @@ def command(clip: str, shot: Shot, as_json: bool) -> None:
             and f"off by {scores['error']:.3g} {scores['unit']} on average",
             scores.get("reason"),
         ]
-        click.echo(f"{flag(name)}: {'; '.join(filter(None, findings))}.")
+        click.echo(f"{flag(name)}: {'; '.join(finding for finding in findings if finding)}.")

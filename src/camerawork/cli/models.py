@@ -32,7 +32,8 @@ def command(as_json: bool) -> None:
     for name, spec in MODELS.items():
         click.echo(f"{name}{' (default)' * (name == DEFAULT_MODEL)}\n  {spec.summary}")
         click.echo(
-            f'  {spec.frames} frames of {spec.size[0]}x{spec.size[1]}. Try "{spec.example_prompts[0]}".'
+            f"  {spec.frames} frames of {spec.size[0]}x{spec.size[1]}. Try "
+            f'"{spec.example_prompts[0]}".'
         )
         if spec.words:
             click.echo(click.wrap_text(f"Words: {', '.join(spec.words)}.", 100, "  ", "  "))

@@ -86,7 +86,8 @@ def _read_shot(context: click.Context, _: click.Parameter, path: str | None) -> 
     for name, value in options.items():
         if name not in known:
             raise UserError(
-                f"{path}: {context.command.name} can't take {name!r} from a file. {suggestion(name, known)}"
+                f"{path}: {context.command.name} can't take {name!r} from a file. "
+                f"{suggestion(name, known)}"
             )
         beside = Path(path).expanduser().parent / str(value)
         is_beside = (

@@ -27,7 +27,10 @@ _RELATIVE_COLORIMETRIC = 1
 
 @dataclass(frozen=True, eq=False)
 class ColourSpace:
-    """An RGB space. Optics work in a picture's own primaries, so no colour is clipped on the way."""
+    """An RGB space.
+
+    Optics work in a picture's own primaries, so no colour is clipped on the way.
+    """
 
     curve: Array
     """The linear value of each 16-bit code."""

@@ -116,7 +116,8 @@ def infer_kind(values: Pixels, name: str) -> str:
         kind = None if scaled or middle > 150 else "metres"
     if kind is None or (-rising if kind == "inverse" else rising) > 0.4:
         raise UserError(
-            f"Can't tell what the numbers in {name} ({low:.4g} to {high:.4g}) mean. Pass --depth-kind metres, "
+            f"Can't tell what the numbers in {name} ({low:.4g} to {high:.4g}) mean. Pass "
+            "--depth-kind metres, "
             "millimetres, inverse (near is large) or relative (near is small). "
             "For other units add --depth-scale: TUM's files need millimetres and 0.2."
         )

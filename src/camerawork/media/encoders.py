@@ -55,7 +55,7 @@ def write_still(path: Path, picture: Picture) -> None:
     else:
         is_jpeg = suffix in (".jpg", ".jpeg")
         image = Image.fromarray(picture.codes(keep_space=True, keep_alpha=not is_jpeg))
-        image.save(path, quality=95, icc_profile=icc, **({"subsampling": 0} if is_jpeg else {}))
+        image.save(path, quality=95, icc_profile=icc, subsampling="4:4:4")
 
 
 def _write_linear(path: Path, picture: Picture) -> None:

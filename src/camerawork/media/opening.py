@@ -56,7 +56,10 @@ def reading(what: object) -> Iterator[None]:
 
 
 def kind_of(path: Path) -> Kind:
-    """Which decoder a file needs. Names lie, so contents decide, except that raws look like TIFF."""
+    """Which decoder a file needs.
+
+    Names lie, so contents decide, except that raws look like TIFF.
+    """
     with path.open("rb") as file:
         start = file.read(12)
     if not start:

@@ -37,7 +37,8 @@ class Output:
             output = Output(path, str(target).endswith(("/", os.sep)) or path.is_dir(), force)
             if not output.is_folder and path.suffix.lower() not in STILLS + CLIPS:
                 raise UserError(
-                    f"Can't tell what to write to {target}. End it with {', '.join(STILLS + CLIPS)}, or / for a folder."
+                    f"Can't tell what to write to {target}. End it with "
+                    f"{', '.join(STILLS + CLIPS)}, or / for a folder."
                 )
             for source in (Path(name).expanduser() for name in inputs if name):
                 if source.exists() and any(

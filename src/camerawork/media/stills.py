@@ -86,7 +86,8 @@ def from_array(values: Pixels, linear: bool | None = None) -> Picture:
         or not (values.dtype.kind == "f" or values.dtype in (np.uint8, np.uint16))
     ):
         raise UserError(
-            f"a picture is (height, width, 3) of uint8, uint16 or float, not {values.shape} of {values.dtype}"
+            "a picture is (height, width, 3) of uint8, uint16 or float, not "
+            f"{values.shape} of {values.dtype}"
         )
     check_size((values.shape[1], values.shape[0]), "it")
     is_float = values.dtype.kind == "f"

@@ -36,7 +36,7 @@ def move_error(achieved: Array, commanded: Array, size: Size) -> float | None:
     shares = (np.arange(16) + 0.5) / 16
     grid = np.stack(np.meshgrid(shares, shares), -1).reshape(-1, 2) * size
     wanted = project(commanded, grid)
-    kept = ((wanted >= 0) & (wanted <= size)).all(-1)
+    kept = np.asarray(((wanted >= 0) & (wanted <= size)).all(-1))
     kept[~kept.any(1)] = True
 
     def mean_length(vectors: Array) -> Array:

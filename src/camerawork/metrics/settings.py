@@ -1,4 +1,7 @@
-"""How a clip's settings change, from its pixels. Only changes can be seen, so frame 1 is the datum."""
+"""How a clip's settings change, from its pixels.
+
+Only changes can be seen, so frame 1 is the datum.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -48,7 +51,7 @@ def setting_accuracy(
     names, times = list(shot.given("setting")), frame_times(len(views))
     asked = {name: values_at(shot, name, times) for name in (*names, "zoom") if name != "focus_at"}
     steps = _steps(pictures, views) if set(names) & {*_EXPOSURE, *_COLOUR, *_APERTURE} else []
-    report = {}
+    report: dict[str, dict[str, Any]] = {}
     for name in names:
         try:
             if name.startswith("focus"):

@@ -36,14 +36,15 @@ def track(
     """
     views: list[Array] = []
     failures: dict[int, str] = {}
-    key, key_view, guess = None, np.eye(3), np.eye(3)
+    key, key_view = None, np.eye(3)
+    guess: Array = np.eye(3)
     for index, (frame, mask) in enumerate(
         zip(frames, repeat(None) if ignore is None else ignore, strict=False)
     ):
         size = frame.shape[1], frame.shape[0]
         grey = _working_copy(frame)
         working = grey.shape[1], grey.shape[0]
-        step = np.eye(3)
+        step: Array = np.eye(3)
         if key is not None:
             try:
                 step = key.match(grey, guess, perspective)

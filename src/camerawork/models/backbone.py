@@ -24,16 +24,18 @@ class AnimateDiff:
     def decode(self, clip: Tensor) -> Tensor:
         """(frames, channels, h, w) to (frames, 3, H, W), from -1 to 1."""
         vae = self.pipe.vae
-        latents = (clip / vae.config.scaling_factor).to(vae.dtype)
+        latents = (clip / vae.config.scaling_factor).to(self.pipe._execution_device, vae.dtype)
         pixels = torch.cat([vae.decode(few).sample for few in latents.split(4)])
         require_finite(pixels)
-        return pixels.float().clamp(-1, 1)
+        return pixels.float().clamp(-1, 1).to(clip.device)
 
     def encode(self, pixels: Tensor) -> Tensor:
         vae = self.pipe.vae
-        outputs = [vae.encode(few) for few in pixels.to(vae.dtype).split(4)]
+        outputs = [
+            vae.encode(few) for few in pixels.to(self.pipe._execution_device, vae.dtype).split(4)
+        ]
         latents = [o.latents if hasattr(o, "latents") else o.latent_dist.mode() for o in outputs]
-        return torch.cat(latents).float() * vae.config.scaling_factor
+        return torch.cat(latents).float().to(pixels.device) * vae.config.scaling_factor
 
 
 def require_finite(pixels: Tensor) -> None:

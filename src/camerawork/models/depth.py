@@ -22,7 +22,7 @@ class DepthEstimator:
 
     @torch.no_grad()
     def __call__(self, rgb: Plane) -> Plane:
-        """From 8-bit sRGB to a map of the picture's shape, at about the network's own resolution."""
+        """From 8-bit sRGB to a map of the picture's shape, at about the network's resolution."""
         inputs = self.processor(Image.fromarray(rgb), return_tensors="pt").to(self.model.device)
         values = self.model(**inputs).predicted_depth[0].float().cpu()
         if not values.isfinite().all():

@@ -65,7 +65,7 @@ class _Hold:
         )
         self.guide = take.backbone.encode(guide.pixels.clamp(-1, 1))
         self.seen, self.subject = (
-            F.adaptive_avg_pool2d(mask[:, None].float(), draft.shape[-2:])
+            F.adaptive_avg_pool2d(mask[:, None].float(), self.cells[::-1])
             for mask in (guide.seen, guide.subject)
         )
 

@@ -124,7 +124,8 @@ def spliced(scheduler: Any, plan: Callable[[int], Sequence[Leg]]) -> Any:
     if not _is_one_of(scheduler, _SCALED + _UNSCALED):
         raise UserError(
             f"Camera moves don't work with {type(scheduler).__name__}. Set pipe.scheduler = "
-            f"DDIMScheduler.from_config(pipe.scheduler.config), or use {', '.join((_SCALED + _UNSCALED)[1:])}."
+            "DDIMScheduler.from_config(pipe.scheduler.config), or use "
+            f"{', '.join((_SCALED + _UNSCALED)[1:])}."
         )
     stock = type(scheduler)
     remaining: list[_Stretch] = []

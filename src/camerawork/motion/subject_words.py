@@ -35,7 +35,8 @@ def subject_tokens(prompt: str, tokenizer: Any, subject: str | None) -> list[lis
     check_subject(subject, prompt)
     if not positions(subject):
         raise UserError(
-            f"--subject {subject} is past the part of the prompt that the model reads. Move it earlier."
+            f"--subject {subject} is past the part of the prompt that the model "
+            "reads. Move it earlier."
         )
     return [positions(subject)]
 

@@ -59,8 +59,13 @@ def paper_rgb(kelvin: float) -> Array:
     Its released weights were trained on these, jumps at 6600 K and 8800 K included.
     """
     t = kelvin / 100
-    warm = np.array([255, 99.4708025861 * math.log(t) - 161.1195681661,
-                     138.5177312231 * math.log(t - 10) - 305.0447927307 if t > 19 else 0])  # fmt: skip
+    warm = np.array(
+        [
+            255,
+            99.4708025861 * math.log(t) - 161.1195681661,
+            138.5177312231 * math.log(t - 10) - 305.0447927307 if t > 19 else 0,
+        ]
+    )
     if t <= 66:
         return warm
     cool = np.array(

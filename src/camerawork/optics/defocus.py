@@ -43,7 +43,9 @@ def _blur(sheets: list[Sheet], blades: int | None, widest_px: float) -> Tensor:
     for side in (1, -1):
         halves = []
         for values, radius_px in sheets:
-            share = _share_beyond(side * radius_px, widest_px)
+            if (radius_px.amax() if side > 0 else -radius_px.amin()) <= 0.8 * widest_px:
+                continue
+            share = _share_beyond(radius_px, side * widest_px)
             if (share * values[-1]).amax() > 1e-4:
                 half = F.avg_pool2d(values * share, 2, ceil_mode=True)
                 radii = F.avg_pool2d(
@@ -65,6 +67,7 @@ def _blur(sheets: list[Sheet], blades: int | None, widest_px: float) -> Tensor:
 
 
 def _share_beyond(radius_px: Tensor, widest_px: float) -> Tensor:
+    """From 0 at four fifths of `widest_px`, whose sign says on which side, to 1 at all of it."""
     return (radius_px * (5 / widest_px)).sub_(4).clamp_(0, 1)
 
 
@@ -125,14 +128,14 @@ def _slices(tiles: list[Sheet], widest_px: float) -> list[tuple[float, Tensor]]:
             place = torch.minimum(place, ceiling)
             ceiling = torch.where(present & (values[-1] > 0.5), place.floor() - 1, ceiling)
             low = place[present].floor().long()
-            indices = (torch.bincount(low + 999).nonzero()[:, 0] - 999).tolist()
+            lows = (torch.bincount(low + 999).nonzero()[:, 0] - 999).tolist()
             brightness = (values[:3].sum(0) + 0.1 * values[-1]).clamp_(min=0) * kept
             parts.append(
                 (
                     values * kept,
                     torch.stack([brightness, brightness * radius_px]).flatten(1),
                     place,
-                    {i + up for i in indices for up in (0, 1)},
+                    {i + up for i in lows for up in (0, 1)},
                 )
             )
     slices = []
@@ -143,7 +146,8 @@ def _slices(tiles: list[Sheet], widest_px: float) -> list[tuple[float, Tensor]]:
                 share = (1 - (place - index).abs_()).clamp_(min=0)
                 total.addcmul_(values, share)
                 sums += moments @ share.flatten()
-        # The mean radius of the light that is in it, so that a flat wall or a lamp is blurred exactly.
+        # The mean radius of the light that is in it, so that a flat wall or a lamp is blurred
+        # exactly.
         mass, moment = sums.tolist()
         if mass > 1e-4:
             slices.append((moment / mass, total))

@@ -101,7 +101,10 @@ def _snapped(
 def _vote(
     disparity: Plane, image: Plane, where: Plane, near: Plane, far: Plane, stride: int
 ) -> Plane:
-    """`near` or `far` for each pixel of `where`, as its like-coloured neighbours are. NaNs abstain."""
+    """`near` or `far` for each pixel of `where`, as its like-coloured neighbours are.
+
+    NaNs abstain.
+    """
     colours = image.reshape(-1, image.shape[2])
     own, votes = np.sqrt(colours[where.ravel(), :3].clip(0, 1)), np.zeros(len(near), np.float32)
     for tap in taps(where, stride):

@@ -17,7 +17,10 @@ _GUESS_WEIGHT = 0.03
 
 
 class Inpainter:
-    """Fills one hole. Later pictures reuse the first one's patches, so a clip's fill can't flicker."""
+    """Fills one hole.
+
+    Later pictures reuse the first one's patches, so a clip's fill can't flicker.
+    """
 
     def __init__(self, hole: Plane, known: Plane) -> None:
         self.hole, self.known = hole, known

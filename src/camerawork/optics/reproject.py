@@ -9,7 +9,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from camerawork.camera.camera import Array, Camera, Size
-from camerawork.optics.layers import Layer, put_behind
+from camerawork.optics.layers import Layer, put_behind, solid
+from camerawork.optics.spread import spread
 from camerawork.optics.warp import grow, pixel_centres, sample, size_of
 
 _PEELS = 4
@@ -19,7 +20,11 @@ _NOTHING = -1.0
 class Relief:
     """A photo's layers, with the intrinsics of the camera at the origin that saw them."""
 
-    def __init__(self, layers: list[Layer], intrinsics: Array, step: float) -> None:
+    def __init__(
+        self, layers: list[Layer], intrinsics: Array, step: float, marks_invented: bool
+    ) -> None:
+        """With `marks_invented`, the last channel before the coverage says what is made up."""
+        self.marks_invented = marks_invented
         self.layers, self.intrinsics, self.step = layers, intrinsics, step
         self.size, self.device = size_of(layers[0].disparity), layers[0].values.device
         self.is_bright = any(layer.values.amax() > 1.5 for layer in layers)
@@ -31,52 +36,86 @@ class Relief:
 
     @cached_property
     def points(self) -> Tensor:
-        """(4, N): the x, y, 1 and disparity of every covered pixel of every layer."""
+        """(3, N): the x, y and disparity of every covered pixel of every layer."""
         x, y = pixel_centres(self.size, self.device).unbind(-1)
         # The front's clear pixels count too: they bound the soft edges.
         covered = [
             layer.values[-1] > (0 if index else -1) for index, layer in enumerate(self.layers)
         ]
-        planes = [torch.stack([x, y, torch.ones_like(x), layer.disparity]) for layer in self.layers]
+        planes = [torch.stack([x, y, layer.disparity]) for layer in self.layers]
         return torch.cat([plane[:, where] for plane, where in zip(planes, covered, strict=True)], 1)
 
-    def view(self, camera: Camera, size: Size, with_hidden: bool) -> list[Layer]:
-        """Front to back. What the front hides is left out unless it is asked for."""
+    def view(self, camera: Camera, size: Size, with_depth: bool) -> list[Layer]:
+        """Front to back. Unless `with_depth`, one flat layer, which costs far less."""
         source_from_view = (
             self.intrinsics @ camera.world_from_camera @ np.linalg.inv(camera.intrinsics(size))
         )
-        rays = (
-            F.pad(pixel_centres(size, self.device), (0, 1), value=1).flatten(0, 1)
-            @ self._tensor(source_from_view).T
+        across, down = (torch.arange(side, device=self.device) + 0.5 for side in size)
+        x, y, forward = (
+            a * across + (b * down + c)[:, None] for a, b, c in source_from_view.tolist()
         )
-        forward = rays[:, 2].clamp(min=1e-6)
-        at_infinity = rays[:, :2] / forward[:, None]
-        epipole = self.intrinsics @ camera.position_m
-        shift = self._tensor(epipole[:2]) - at_infinity * float(epipole[2])
+        forward = forward.clamp_(min=1e-6).view(-1)
+        at_infinity = torch.stack([x, y], -1).view(-1, 2).div_(forward[:, None])
+        epipole = self._tensor(self.intrinsics @ camera.position_m)
+
+        def layer(values: Tensor, disparity: Tensor) -> Layer:
+            if with_depth:
+                disparity = (
+                    disparity.clamp(min=0) * forward / (1 - epipole[2] * disparity).clamp_(min=1e-3)
+                )
+            return Layer(values.view(-1, *size[::-1]), disparity.view(size[::-1]))
+
+        def surface(points: Tensor, disparity: Tensor) -> Tensor:
+            parallax = (points * -epipole[2]).add_(epipole[:2]).mul_(disparity[:, None])
+            return self._surface(parallax.add_(points), disparity)
 
         if len(self.layers) == 1 and not camera.position_m.any():
-            seen = sample(self.layers[0].disparity[None], at_infinity, "nearest")[0] * forward
-            values = self._sample(0, at_infinity)
-            return [Layer(values.view(-1, size[1], size[0]), seen.view(size[::-1]))]
-        layers: list[Layer] = []
-        stack = torch.zeros(len(self.layers[0].values), size[0] * size[1], device=self.device)
-        for disparity in self._peel(camera, size):
-            wanted = disparity > _NOTHING
-            if not with_hidden or len(layers) > 1:
-                wanted &= stack[-1] < 0.995
-            where = wanted.nonzero()[:, 0]
-            points = torch.addcmul(at_infinity[where], shift[where], disparity[where, None])
-            values = torch.zeros_like(stack).index_copy_(
-                1, where, self._surface(points, disparity[where])
+            disparity = (
+                sample(self.layers[0].disparity[None], at_infinity, "nearest")[0]
+                if with_depth
+                else forward
             )
-            put_behind(stack, values)
-            seen = (
-                disparity.clamp(min=0)
-                * forward
-                / (1 - float(epipole[2]) * disparity).clamp(min=1e-3)
-            )
-            layers.append(Layer(values.view(-1, size[1], size[0]), seen.view(size[::-1])))
+            return [layer(self._sample(0, at_infinity), disparity)]
+
+        first, *others = self._peel(camera, size)
+        layers = [layer(front := surface(at_infinity, first), first)]
+        stack = front.clone() if with_depth else front
+        for disparity in others:
+            # A blur can see behind what is solid, but only one surface deep.
+            is_hidden_wanted = with_depth and len(layers) == 1
+            where = ((disparity > _NOTHING) & (is_hidden_wanted | (stack[-1] < 0.995))).nonzero()[
+                :, 0
+            ]
+            values = surface(at_infinity.index_select(0, where), disparity[where])
+            stack.index_copy_(1, where, put_behind(stack.index_select(1, where), values))
+            if with_depth:
+                layers.append(
+                    layer(torch.zeros_like(stack).index_copy_(1, where, values), disparity)
+                )
+
+        if len(where := (stack[-1] < 0.7).nonzero()[:, 0]):
+            values, disparity = self._gap_filling(stack, first, where, size)
+            stack.index_copy_(1, where, put_behind(stack.index_select(1, where), values))
+            if with_depth:
+                gaps = torch.zeros_like(stack).index_copy_(1, where, values)
+                layers.append(layer(gaps, first.index_copy(0, where, disparity)))
         return layers
+
+    def _gap_filling(
+        self, stack: Tensor, disparity: Tensor, where: Tensor, size: Size
+    ) -> tuple[Tensor, Tensor]:
+        """Slivers that no layer reaches take the colour of the farthest things around them."""
+        stride = max(max(size) // 500, 1)
+        small = stack.view(-1, *size[::-1])[:, ::stride, ::stride]
+        disparity = disparity.view(size[::-1])[::stride, ::stride].clamp(min=0)
+        farness = (1 - disparity / (disparity.amax() + 1e-9)).square() * 0.99 + 0.01
+        filled = spread(torch.cat([solid(small), disparity[None]]), (small[-1] > 0.7) * farness)
+        points = torch.stack([where % size[0], where // size[0]], 1) / stride + 0.5
+        filled = sample(filled, points, "bilinear")
+        values = F.pad(filled[:-1], (0, 0, 0, 1), value=1)
+        if self.marks_invented:
+            values[-2] = 1
+        return values, filled[-1]
 
     def _tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).float().to(self.device)
@@ -87,8 +126,12 @@ class Relief:
         matrix = np.column_stack(
             [view_from_world @ np.linalg.inv(self.intrinsics), -view_from_world @ camera.position_m]
         )
-        x, y, z = self._tensor(matrix) @ self.points
-        x, y, disparity = x / z, y / z, self.points[3]
+        across, down, disparity = self.points
+        x, y, z = (
+            (across * a).add_(down, alpha=b).add_(disparity, alpha=d).add_(c)
+            for a, b, c, d in matrix.tolist()
+        )
+        x, y = x.div_(z), y.div_(z)
         inside = (z > 1e-3) & (x > -4) & (y > -4) & (x < size[0] + 4) & (y < size[1] + 4)
         # Points must land closer together than two cells, or the surface would have cracks.
         least_z = torch.where(inside, z, math.inf).amin().item()
@@ -114,22 +157,33 @@ class Relief:
                 _NOTHING,
             )
             peels.append(F.interpolate(before[None], size[::-1], mode="nearest-exact").view(-1))
-            behind = (disparity < closed.view(-1)[cells] - self.step) & (disparity > _NOTHING)
-            cells, disparity = cells[behind], disparity[behind]
+            behind = (disparity < closed.view(-1).index_select(0, cells) - self.step) & (
+                disparity > _NOTHING
+            )
+            kept = behind.nonzero()[:, 0]
+            cells, disparity = cells[kept], disparity[kept]
             if not len(cells):
                 break
         return peels
 
     def _surface(self, points: Tensor, disparity: Tensor) -> Tensor:
         """Whatever the layers hold at these points of the source, at about this disparity."""
-        x, y = (points[:, axis].clamp(0, side - 1).long() for axis, side in enumerate(self.size))
-        pixel = y * self.size[0] + x
-        total = torch.zeros(len(self.layers[0].values), len(points), device=self.device)
-        for index, layer in enumerate(self.layers):
-            here = (layer.disparity.view(-1)[pixel] - disparity).abs() < 1.5 * self.step
-            where = (here & (total[-1] < 0.999) if index else here).nonzero()[:, 0]
-            total.index_add_(1, where, self._sample(index, points[where]))
-        return total / total[-1].clamp(min=1)
+        x, y = (points[:, axis].clamp(0, side - 1).int() for axis, side in enumerate(self.size))
+        pixel = y.mul_(self.size[0]).add_(x)
+
+        def is_on(layer: Layer, pixels: Tensor, wanted: Tensor) -> Tensor:
+            return (
+                layer.disparity.view(-1).index_select(0, pixels).sub_(wanted).abs_()
+                < 1.5 * self.step
+            )
+
+        total = self._sample(0, points).mul_(is_on(self.layers[0], pixel, disparity))
+        rest = (total[-1] < 0.999).nonzero()[:, 0]
+        for index, layer in enumerate(self.layers[1:], 1):
+            where = rest[is_on(layer, pixel[rest], disparity[rest])]
+            values = total.index_select(1, where) + self._sample(index, points[where])
+            total.index_copy_(1, where, values / values[-1].clamp(min=1))
+        return total
 
     def _sample(self, index: int, points: Tensor) -> Tensor:
         values = sample(self.roots[index], points)

@@ -1,5 +1,7 @@
 """Resampling pictures through homographies."""
 
+import math
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -19,7 +21,10 @@ def pixel_centres(size: Size, device: torch.device | None = None) -> Tensor:
 
 
 def carry(points: Tensor, homography: Array) -> Tensor:
-    """Points (..., 2) through one homography. Those behind the camera land far outside any frame."""
+    """Points (..., 2) through one homography.
+
+    Those behind the camera land far outside any frame.
+    """
     matrix = torch.from_numpy(np.asarray(homography, np.float32)).to(points.device)
     moved = points @ matrix[:, :2].T + matrix[:, 2]
     return torch.where(moved[..., 2:] > 1e-6, moved[..., :2] / moved[..., 2:], -1e6)
@@ -32,11 +37,12 @@ def margin(points: Tensor, size: Size) -> Tensor:
 
 def sample(image: Tensor, points: Tensor, mode: str = "bicubic") -> Tensor:
     """`image`, (channels, H, W), at points (..., 2), giving (channels, ...)."""
-    grid = (points * (2 / points.new_tensor(size_of(image))) - 1).reshape(
-        1, 1, points.numel() // 2, 2
-    )
-    values = F.grid_sample(image[None], grid, mode, "border", align_corners=False)
-    return values.view(len(image), *points.shape[:-1])
+    grid = (points * (2 / points.new_tensor(size_of(image)))).sub_(1)
+    # On a CPU, only the items of a batch are shared among threads.
+    batch = math.gcd(count := points.numel() // 2, torch.get_num_threads())
+    images = image.expand(batch, *image.shape)
+    values = F.grid_sample(images, grid.reshape(batch, 1, count // batch, 2), mode, "border", False)
+    return values.transpose(0, 1).reshape(len(image), *points.shape[:-1])
 
 
 def grow(planes: Tensor) -> Tensor:

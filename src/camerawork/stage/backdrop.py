@@ -23,7 +23,7 @@ _LARGEST_CANVAS = 30
 
 
 class Backdrop:
-    """Channels are R, G and B; alpha if the picture has it; then, if asked for, what is invented."""
+    """Channels are R, G and B; alpha if the picture has it; then, if asked, what is invented."""
 
     def __init__(
         self, plan: Plan, is_clip: bool, mark_invented: bool, device: torch.device
@@ -81,7 +81,12 @@ class Backdrop:
             image = np.dstack([image, self.border.astype(np.float32)])
         if disparity is None:
             flat = np.zeros(self.border.shape, np.float32)
-            return Relief([layer_of(image, flat + 1, flat).to(self.device)], self.intrinsics, 1)
+            return Relief(
+                [layer_of(image, flat + 1, flat).to(self.device)],
+                self.intrinsics,
+                1,
+                self.mark_invented,
+            )
 
         reach_px = self._reach_px(disparity)
         # An edge that the shot can open by less than a pixel is better left whole.
@@ -92,7 +97,9 @@ class Backdrop:
         )
         for layer in layers[1:] if self.mark_invented else ():
             layer.values[-2].clamp_(min=layer.values[-1] * layers[0].values[-1])
-        return Relief([layer.to(self.device) for layer in layers], self.intrinsics, step)
+        return Relief(
+            [layer.to(self.device) for layer in layers], self.intrinsics, step, self.mark_invented
+        )
 
     def _extended(self, image: Plane, disparity: Plane | None) -> tuple[Plane, Plane | None]:
         image = self.inpainter.fill(np.pad(image, (*self.padding, (0, 0))))

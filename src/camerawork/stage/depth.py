@@ -37,7 +37,8 @@ class DepthSource:
             depth = open_depth(options.source)
             if depth.count not in (1, frames):
                 raise UserError(
-                    f"{depth.name} holds {depth.count} maps, for {frames} frames. Give one, or one for each."
+                    f"{depth.name} holds {depth.count} maps, for {frames} frames. Give "
+                    "one, or one for each."
                 )
             self.name, self.maps, self.is_shared = depth.name, depth.maps, depth.count == 1
 
@@ -74,7 +75,8 @@ class DepthSource:
             if has_same_shape(candidate):
                 return candidate
         raise UserError(
-            f"{self.name} is {values.shape[1]}x{values.shape[0]}, a different shape from the picture's "
+            f"{self.name} is {values.shape[1]}x{values.shape[0]}, a different shape "
+            "from the picture's "
             f"{picture.size[0]}x{picture.size[1]}. Pass a --depth that covers the same view."
         )
 
@@ -88,7 +90,8 @@ class DepthSource:
             values *= -1 if self.kind == "relative" else 1
         if np.isnan(values).all():
             raise UserError(
-                f"{self.name} holds no depth: every value is zero or not a number. Pass another --depth."
+                f"{self.name} holds no depth: every value is zero or not a number. "
+                "Pass another --depth."
             )
         if np.isnan(values).any():
             values = without_holes(values, resized(picture.linear(), size_of_plane(values)))

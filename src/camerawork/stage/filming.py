@@ -28,7 +28,7 @@ class Frame:
 
 
 def _lens_is_still(shot: Shot) -> bool:
-    """Whether only the sensor's settings change, so that one pass through the lens serves every frame."""
+    """Whether only the sensor's settings change, so that one pass of the lens serves all."""
     return shot.updated(shutter=None, iso=None, kelvin=None, white_balance=None).is_constant()
 
 
@@ -51,19 +51,20 @@ def film(
     plan = Plan(shot, picture, disparity, size or picture.size, frames, fps, fit)
     backdrop = Backdrop(plan, clip.count > 1, holes, device)
     generator = torch.Generator(device).manual_seed(seed)
-    lens = Lens(plan, backdrop.relief(picture, disparity), holes)
+    lens = Lens(plan, backdrop.relief(picture, disparity))
     light = None
     for index, time in enumerate(plan.times):
         if index and clip.count > 1:
             if (following := next(pictures, None)) is None:
                 raise UserError(
-                    f"{clip.name} breaks off after {index} of its {clip.count} frames. It may be damaged."
+                    f"{clip.name} breaks off after {index} of its {clip.count} frames. "
+                    "It may be damaged."
                 )
             picture = following
             if disparity is not None:
                 disparity = depths.disparity(picture)
                 plan.refocus(disparity)
-            lens = Lens(plan, backdrop.relief(picture, disparity), holes)
+            lens = Lens(plan, backdrop.relief(picture, disparity))
         (camera,) = plan.cameras_at(np.array([time]))
         if light is None or clip.count > 1 or not _lens_is_still(shot):
             light = lens.light(camera, time)

@@ -11,7 +11,6 @@ from camerawork.camera.camera import Array, Camera, Size, project
 from camerawork.optics.defocus import blur_px_per_disparity, defocus
 from camerawork.optics.layers import Layer, put_behind, solid
 from camerawork.optics.reproject import Relief
-from camerawork.optics.spread import spread
 from camerawork.optics.warp import carry, pixel_centres, sample
 from camerawork.stage.plan import Plan
 from camerawork.stage.request import has_lens_blur
@@ -20,8 +19,8 @@ _MOST_EXPOSURES = 24
 
 
 class Lens:
-    def __init__(self, plan: Plan, relief: Relief, mark_invented: bool) -> None:
-        self.plan, self.relief, self.mark_invented = plan, relief, mark_invented
+    def __init__(self, plan: Plan, relief: Relief) -> None:
+        self.plan, self.relief = plan, relief
         disparity = relief.layers[0].disparity
         self.disparity_range = disparity.amin().item(), disparity.amax().item()
 
@@ -82,7 +81,7 @@ class Lens:
             light = solid(_stacked(layers))
         return F.avg_pool2d(light, factor) if factor > 1 else light
 
-    def _layers(self, camera: Camera, size: Size, with_hidden: bool) -> list[Layer]:
+    def _layers(self, camera: Camera, size: Size, with_depth: bool) -> list[Layer]:
         relief = self.relief
         is_turned = (
             not np.array_equal(camera.world_from_camera, np.eye(3)) or camera.position_m.any()
@@ -93,23 +92,14 @@ class Lens:
             and np.allclose(camera.intrinsics(size), relief.intrinsics)
         ):
             return relief.layers
-        layers = relief.view(camera, size, with_hidden)
-        stack = _stacked(layers)
-        if (gaps := stack[-1] < 0.7).any():
-            # Slivers that no layer reaches take the colour of the farthest things around them.
-            disparity = layers[0].disparity
-            farness = (1 - disparity / (disparity.amax() + 1e-9)).square() * 0.99 + 0.01
-            filled = spread(torch.cat([solid(stack), disparity[None]]), ~gaps * farness)
-            if self.mark_invented:
-                filled[-2] = 1
-            layers.append(Layer(F.pad(filled[:-1], (0, 0, 0, 0, 0, 1), value=1) * gaps, filled[-1]))
-        return layers
+        return relief.view(camera, size, with_depth)
 
     def _blur_px(self, disparity: Tensor, camera: Camera, time: float, size: Size) -> Tensor:
         focus, thickness = self.plan.focus(camera, time)
         gap = disparity - focus
         if thickness > 0:
-            # Only the subject is spared: twice as far from the focus, blur is the thin lens's again.
+            # Only the subject is spared: twice as far from the focus, blur is the thin lens's
+            # again.
             gap = gap * (gap.abs() / thickness - 1).clamp_(0, 1)
         if camera.bokeh is None:
             return gap.mul_(

@@ -119,6 +119,7 @@ class Plan:
         nearest = float(np.percentile(middle, 90))
         if forward_m * nearest > 0.9:
             raise UserError(
-                f"The camera goes {forward_m:.3g} m forward, into a scene that starts {1 / nearest:.3g} m away. "
+                f"The camera goes {forward_m:.3g} m forward, into a scene that starts "
+                f"{1 / nearest:.3g} m away. "
                 "Use a smaller move, or set the scene's size with --depth-range."
             )

@@ -29,7 +29,7 @@ def _tied(share: Plane, grey: Plane, share_before: Plane, grey_before: Plane) ->
     size = size_of_plane(share)
     flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM).calc(
         grey, grey_before, None
-    )  # type: ignore[call-overload]
+    )
 
     def carried(plane: Plane, interpolation: int) -> Plane:
         width, height = size_of_plane(plane)
@@ -37,7 +37,7 @@ def _tied(share: Plane, grey: Plane, share_before: Plane, grey_before: Plane) ->
             np.float32
         )
         grid = np.dstack(np.meshgrid(np.arange(width), np.arange(height))).astype(np.float32)
-        return cv2.remap(plane, grid + step, None, interpolation, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+        return cv2.remap(plane, grid + step, None, interpolation, borderMode=cv2.BORDER_REPLICATE)
 
     change = cv2.blur(
         cv2.absdiff(grey, carried(grey_before, cv2.INTER_LINEAR)).astype(np.float32), (5, 5)

@@ -44,7 +44,8 @@ def subject_at(disparity: Plane, point: tuple[float, float]) -> Subject:
     mask = np.pad(np.abs(small - level) > 2 * limit + 1e-6, 1).astype(np.uint8)
     cv2.floodFill(small, mask, seed, (0,), (step,), (step,), 4 | cv2.FLOODFILL_MASK_ONLY | 2 << 8)
     joined = mask[1:-1, 1:-1] == 2
-    # A floor or a slanting wall runs on and on, and is no subject: it gets the lens's own depth of field.
+    # A floor or a slanting wall runs on and on, and is no subject: it gets the lens's own depth of
+    # field.
     standing = joined & (_standing_out(small) > 2 * step)
     if standing.sum() < 0.25 * joined.sum():
         return Subject(point, level, 0)
@@ -69,5 +70,8 @@ def foreground(disparity: Plane) -> Subject:
 
 
 def _standing_out(disparity: Plane) -> Plane:
-    """How much nearer a pixel is than the far part of its row. A floor is near, but scores nothing."""
+    """How much nearer a pixel is than the far part of its row.
+
+    A floor is near, but scores nothing.
+    """
     return (disparity - np.percentile(disparity, 10, axis=1, keepdims=True)).clip(0)

@@ -12,7 +12,7 @@ _LATENT_NOISE = 0.15
 
 
 def autoencoder_loss(vae: Any, frames: Tensor, batch: int, generator: torch.Generator) -> Tensor:
-    """Reconstruction of random crops of `frames`, (N, H, W, 3) uint8, from white, smooth latents."""
+    """Reconstruction of crops of `frames`, (N, H, W, 3) uint8, from white, smooth latents."""
     pixels = _crops(frames, batch, generator).to(vae.device)
     latents = vae.encode(pixels).latents.float()
 

@@ -44,7 +44,8 @@ class Recipe:
     def read(path: Path) -> "Recipe":
         try:
             table = tomllib.loads(path.read_text("utf-8-sig"))
-            return Recipe(**{k: Stage(**v) if isinstance(v, dict) else v for k, v in table.items()})
+            table |= {k: Stage(**v) for k, v in table.items() if isinstance(v, dict)}
+            return Recipe(**table)
         except (OSError, ValueError, TypeError) as error:
             raise UserError(f"Can't use the recipe {path}: {error}. Start from {RECIPE}.") from None
 

@@ -37,8 +37,10 @@ class Terrain:
 
 
 def _pine(sheet: Sheet, x: float, y: float, size: float, tint: Tint) -> None:
-    for shape, rgb in (([(-0.4, 0), (0, -1.3), (0.4, 0)], (38, 92, 84)),
-                       ([(0, 0), (0, -1.3), (0.4, 0)], (20, 58, 64))):  # fmt: skip
+    for shape, rgb in (
+        ([(-0.4, 0), (0, -1.3), (0.4, 0)], (38, 92, 84)),
+        ([(0, 0), (0, -1.3), (0.4, 0)], (20, 58, 64)),
+    ):
         sheet.polygon(np.array(shape) * size + (x, y), tint(rgb))
 
 
@@ -54,8 +56,10 @@ def _cactus(sheet: Sheet, x: float, y: float, size: float, tint: Tint) -> None:
 
 
 def _boulder(sheet: Sheet, x: float, y: float, size: float, tint: Tint) -> None:
-    for shape, rgb in (([(-0.6, 0), (-0.3, -0.65), (0.2, -0.8), (0.6, 0)], (58, 54, 66)),
-                       ([(-0.6, 0), (-0.3, -0.65), (0.2, -0.8), (-0.05, 0)], (188, 178, 170))):  # fmt: skip
+    for shape, rgb in (
+        ([(-0.6, 0), (-0.3, -0.65), (0.2, -0.8), (0.6, 0)], (58, 54, 66)),
+        ([(-0.6, 0), (-0.3, -0.65), (0.2, -0.8), (-0.05, 0)], (188, 178, 170)),
+    ):
         sheet.polygon(np.array(shape) * size + (x, y), tint(rgb))
 
 

@@ -20,7 +20,7 @@ _SUPERSAMPLED = (2 * SIDE_PX, 2 * SIDE_PX)
 
 @dataclass(frozen=True)
 class Flight:
-    """Where the subject is in each frame, (frames, 2), in the source view's widths from its centre."""
+    """The subject's places, (frames, 2), in widths of the source view from its centre."""
 
     places: Array
     scale: float
