@@ -148,12 +148,12 @@ def moves(pipe, repeats, method, scenarios=SCENARIOS, seed=3):
 def sweep(pipe, repeats):
     """LightMotion's T0 and T2, on other prompts and seeds than its score."""
     spec = MODELS["tiny"]
-    for permute, resume in ((0.7, 0.84), (0.7, 0.65), (0.5, 0.65), (0.5, 0.55)):
+    for permute, resume in ((0.7, 0.84), (0.7, 0.55), (0.5, 0.65), (0.5, 0.55), (0.35, 0.55)):
         MODELS["tiny"] = replace(
             spec, lightmotion=replace(spec.lightmotion, permute=permute, resume=resume)
         )
         print(f"T0 at level {permute}, T2 at level {resume}")
-        moves(pipe, repeats, "lightmotion", SCENARIOS[2::4], seed=4)
+        moves(pipe, repeats, "lightmotion", SCENARIOS[2::5], seed=4)
 
 
 if __name__ == "__main__":

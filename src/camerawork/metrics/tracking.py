@@ -102,7 +102,7 @@ class _Keyframe:
         for start in (lambda: guess, lambda: np.eye(3), lambda: self._from_features(grey)):
             try:
                 motion = start()
-                for levels in (3, 1):
+                for levels in (3, 2, 2, 1) if perspective else (3, 1):
                     motion = self._refine(texture, motion, levels, perspective)
             except Lost:
                 continue
@@ -144,13 +144,18 @@ class _Keyframe:
         change = change.ravel() / (
             local[self.points[:, 1].astype(int), self.points[:, 0].astype(int)] + 1
         )
-        if good.sum() > 4 * _FEWEST_POINTS:
+        if good.sum() > (12 if perspective else 4) * _FEWEST_POINTS:
             good &= change <= np.median(change[good])
         before, after = before[good], after[good]
+        if perspective:
+            start, _ = cv2.findHomography(before, after, cv2.RANSAC, 2)
+            if start is None:
+                raise Lost
+            return fit_motion(before, after, start / start[2, 2], perspective=True)
         similarity = fit_motion(before, after, _consensus(before, after), perspective=False)
         homography = fit_motion(before, after, similarity, perspective=True)
         rigid, free = misfit(before, after, similarity), misfit(before, after, homography)
-        return homography if perspective or (free < 0.4 * rigid and rigid > 0.1) else similarity
+        return homography if free < 0.4 * rigid and rigid > 0.1 else similarity
 
     def _from_features(self, grey: Picture) -> Array:
         """For jumps too large to track."""

@@ -20,11 +20,14 @@ class GuidedSchedule:
     draft_stop: float = 0.3
     resume: float = 0.8
     fill_release: float = 0.72
-    """Down to here, exposed ground keeps the colours of its fill."""
+    """Down to here, exposed ground is held to its fill."""
     release: float = 0.5
     """Down to here, the known area is held to the warp and exposed ground is tied together."""
     travelling_noise: float = 0.25
     """The share of the noise's variance that moves with the scene."""
+    settling: float = 0
+    """How far the draft's background goes towards its mean over time. Only for a model whose
+    backgrounds should be rigid: it would still water and leaves."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +101,10 @@ MODELS = {
             size=(128, 128),
             guidance=2.5,
             dtype="float32",
+            guided=GuidedSchedule(
+                draft_share=0.32, resume=0.68, release=0.18, travelling_noise=0.4, settling=1
+            ),
+            lightmotion=LightMotionSchedule(permute=0.5, resume=0.55),
         ),
     )
 }

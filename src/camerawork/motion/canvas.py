@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from camerawork.camera.camera import Array
-from camerawork.optics.spread import spread
+from camerawork.motion.scenery import Scenery
 from camerawork.optics.warp import carry, grow, margin, pixel_centres, sample, size_of
 
 
@@ -30,7 +30,9 @@ class _Plate:
     seen: bool
 
 
-def refilm(draft: Tensor, subject: Tensor, drift: Array, views: Array) -> Guide:
+def refilm(
+    draft: Tensor, subject: Tensor, drift: Array, views: Array, generator: torch.Generator
+) -> Guide:
     """Each frame of the guide is the same frame of the draft, so whatever moved still moves.
 
     `drift` and `views` are homographies from the source to the draft's frames and to the guide's.
@@ -50,6 +52,7 @@ def refilm(draft: Tensor, subject: Tensor, drift: Array, views: Array) -> Guide:
 
     middle_first = sorted(range(len(draft)), key=lambda i: abs(i - len(draft) // 2))
     canvas = [_Plate(draft[i], ~subject[i], drift[i], True) for i in middle_first]
+    scenery = Scenery(draft[middle_first[0]], subject[middle_first[0]])
     # The largest hole is filled first: strip after strip would drag one edge across the frame.
     for index in sorted(range(len(draft)), key=lambda i: -int(missing[i].sum())):
         frame, hole = guide.pixels[index], missing[index]
@@ -66,8 +69,24 @@ def refilm(draft: Tensor, subject: Tensor, drift: Array, views: Array) -> Guide:
             background = ~hole & ~guide.subject[index]
             if not background.any():
                 frame[:], background = draft[index], ~subject[index]
-            frame[:, hole] = spread(frame, background)[:, hole]
+            frame[:, hole] = scenery.around(frame, background, views[index], generator)[:, hole]
             canvas.append(
                 _Plate(frame, (grow(hole.float()) > 0) & (hole | background), views[index], False)
             )
     return guide
+
+
+def agreed(frames: Tensor, subject: Tensor, views: Array) -> Tensor:
+    """Each piece of ground as all the frames that see it have it, on average.
+
+    `subject`, (frames, 1, H, W) from 0 to 1, is left as each frame has it.
+    """
+    size = size_of(frames)
+    centres = pixel_centres(size, frames.device)
+    sums, weights = 1e-3 * frames, torch.full_like(subject, 1e-3)
+    for frame, covered, view in zip(frames, subject, views, strict=True):
+        points = torch.stack([carry(centres, view @ np.linalg.inv(other)) for other in views])
+        weight = margin(points, size).clamp(0, 1) * (1 - sample(covered, points, "bilinear")[0])
+        sums += sample(frame, points).transpose(0, 1) * weight[:, None]
+        weights += weight[:, None]
+    return torch.lerp(sums / weights, frames, subject)

@@ -8,13 +8,14 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from camerawork.camera.camera import Array
+from camerawork.hardware import optics_device
 from camerawork.metrics.tracking import track
 from camerawork.models.catalog import GuidedSchedule
-from camerawork.motion.canvas import refilm
+from camerawork.motion.canvas import agreed, refilm
 from camerawork.motion.noise import travelling_noise
 from camerawork.motion.splice import Handover, Leg, amplitudes
 from camerawork.motion.take import Take, seeded_by
-from camerawork.optics.warp import carry, margin, pixel_centres, sample, size_of
+from camerawork.optics.warp import size_of
 
 
 def guided_legs(take: Take, schedule: GuidedSchedule, steps: int) -> list[Leg]:
@@ -22,14 +23,15 @@ def guided_legs(take: Take, schedule: GuidedSchedule, steps: int) -> list[Leg]:
     to_clips, from_clips = take.backbone.to_clips, take.backbone.from_clips
 
     def move(handover: Handover) -> Tensor:
-        drafts = to_clips(handover.clean)
+        drafts = to_clips(handover.clean).to(optics_device(handover.clean.device))
         for draft, subject in zip(drafts, take.subject_masks(drafts), strict=True):
             holds.append(_Hold(take, schedule, draft, subject.to(draft.device)))
-        return from_clips(torch.stack([hold.noisy(handover.next_level) for hold in holds]))
+        noisy = torch.stack([hold.noisy(handover.next_level) for hold in holds])
+        return from_clips(noisy).to(handover.clean.device)
 
     def steer(clean: Tensor, level: float) -> Tensor:
-        clips = zip(holds, to_clips(clean), strict=True)
-        return from_clips(torch.stack([hold.steer(clip, level) for hold, clip in clips]))
+        clips = zip(holds, to_clips(clean).to(optics_device(clean.device)), strict=True)
+        return from_clips(torch.stack([hold.steer(clip, level) for hold, clip in clips])).to(clean)
 
     return [
         Leg(
@@ -60,8 +62,11 @@ class _Hold:
         # The warp is done on pixels: a VAE's latents don't survive shifts of part of a cell.
         pixels = take.backbone.decode(draft)
         subject = F.interpolate(subject[:, None].float(), pixels.shape[-2:])[:, 0] > 0
+        drift = drift_of(pixels, subject)
+        if schedule.settling:
+            pixels = pixels.lerp(agreed(pixels, subject[:, None].float(), drift), schedule.settling)
         guide = refilm(
-            pixels, subject, drift_of(pixels, subject), take.views(len(draft), size_of(pixels))
+            pixels, subject, drift, take.views(len(draft), size_of(pixels)), self.generator
         )
         self.guide = take.backbone.encode(guide.pixels.clamp(-1, 1))
         self.seen, self.subject = (
@@ -80,28 +85,6 @@ class _Hold:
     def steer(self, clean: Tensor, level: float) -> Tensor:
         if level < self.schedule.release:
             return clean
-        exposed = self._agreed(clean)
-        if level > self.schedule.fill_release:
-            exposed = exposed + _colours(self.guide - exposed)
+        is_early = level > self.schedule.fill_release
+        exposed = self.guide if is_early else agreed(clean, self.subject, self.views)
         return torch.lerp(exposed, self.guide, self.seen)
-
-    def _agreed(self, clean: Tensor) -> Tensor:
-        """What all the frames together make of each piece of ground."""
-        centres = pixel_centres(self.cells, clean.device)
-        sums, weights = torch.zeros_like(clean), torch.zeros_like(self.seen)
-        for frame, subject, view in zip(clean, self.subject, self.views, strict=True):
-            points = torch.stack(
-                [carry(centres, view @ np.linalg.inv(other)) for other in self.views]
-            )
-            weight = margin(points, self.cells).clamp(0, 1) * (
-                1 - sample(subject, points, "bilinear")[0]
-            )
-            sums += sample(frame, points).transpose(0, 1) * weight[:, None]
-            weights += weight[:, None]
-        return torch.lerp(sums / weights.clamp(min=1e-6), clean, self.subject)
-
-
-def _colours(latents: Tensor) -> Tensor:
-    """The broad washes of a latent, without its shapes."""
-    side = 2 * (min(latents.shape[-2:]) // 8) + 1
-    return F.avg_pool2d(latents, side, 1, side // 2, count_include_pad=False)
