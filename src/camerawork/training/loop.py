@@ -14,6 +14,7 @@ from tqdm import tqdm
 from camerawork.errors import UserError
 from camerawork.media.atomic import staged
 from camerawork.training import team
+from camerawork.training.muon import Muon
 
 CHECKPOINT_FORMAT = "1"
 _SECONDS_BETWEEN_CHECKPOINTS = 120
@@ -48,7 +49,7 @@ class Trainer:
         self.matrices = [_as_matrix(p.data) for p in self.hidden]
         rest = [p for p in named.values() if all(p is not h for h in self.hidden)]
         self.optimisers: list[torch.optim.Optimizer] = [
-            torch.optim.Muon(self.matrices, weight_decay=0.02, adjust_lr_fn="match_rms_adamw"),
+            Muon(self.matrices, weight_decay=0.02),
             torch.optim.AdamW(rest, betas=(0.9, 0.99), weight_decay=0, fused=True),
         ]
         self.weights = {name: p.data for name, p in named.items()}

@@ -136,6 +136,7 @@ def _tokenizer(folder: Path) -> Any:
     """Made once and kept, since ties between merges may break differently another time."""
     if team.rank() == 0 and not folder.exists():
         with staged(folder) as scratch:
-            networks.new_tokenizer(vocabulary()).save_pretrained(scratch)
+            # No caption has digits, but a camera encoder spells its settings with them.
+            networks.new_tokenizer([*vocabulary(), *"0123456789."]).save_pretrained(scratch)
     team.wait_for_all()
     return CLIPTokenizer.from_pretrained(folder)
