@@ -18,7 +18,7 @@ def save(
 ) -> None:
     """Write PIL images or a `render_stream` to an image, a clip or a "folder/".
 
-    `fps` defaults to the stream's own, or else to 8, which is the models'.
+    `fps` defaults to that of a stream or of `generate`'s frames, or else to 8.
     """
     from camerawork.media.clips import open_clip
 
@@ -27,4 +27,6 @@ def save(
         pictures, own_fps, sound = (frame.picture for frame in frames), frames.fps, frames.sound
         output.write(pictures, units.FPS.read(fps or own_fps, "fps"), None if fps else sound)
     else:
-        output.write(open_clip(list(frames)), units.FPS.read(fps or 8, "fps"))
+        output.write(
+            open_clip(list(frames)), units.FPS.read(fps or getattr(frames, "fps", 8), "fps")
+        )

@@ -7,7 +7,9 @@ from safetensors.torch import load_file
 
 import camerawork as cw
 from camerawork.camera.camera import Camera
+from camerawork.training import team
 from camerawork.training.loop import Stage, Trainer
+from camerawork.training.muon import Muon
 from camerawork.training.tiny import networks
 from camerawork.training.tiny.attention import use_training_attention
 from camerawork.training.world.captions import Attributes, caption, draw_attributes, vocabulary
@@ -28,13 +30,32 @@ def test_a_resumed_run_equals_an_unbroken_one_and_learns(tmp_path):
             values = torch.randn(4, 16, 5, 5, generator=generator)
             return (model(values) - values[..., 1:-1, 1:-1]).square().mean()
 
-        Trainer(model, tmp_path / name).run(Stage(steps, 4, 0.03, 0, warmup_steps=1), loss)
+        with team.joined("cpu", "no") as accelerator:
+            stage = Stage(steps, 4, 0.03, 0, warmup_steps=1)
+            Trainer(model, tmp_path / name, accelerator).run(stage, loss)
         return loss(torch.Generator().manual_seed(999)).item()
 
     assert train("unbroken", 150) < 0.1 * train("broken", 3)
     train("broken", 150)
     unbroken, resumed = load_file(tmp_path / "unbroken"), load_file(tmp_path / "broken")
     assert all(torch.equal(unbroken[name], resumed[name]) for name in unbroken)
+
+
+@pytest.mark.parametrize("shape", [(32, 100), (100, 32)])
+def test_muon_is_torchs_to_within_its_rounding(shape):
+    generator = torch.Generator().manual_seed(0)
+    ours, theirs = torch.zeros(shape), torch.zeros(shape)
+    optimisers = [
+        Muon([ours], 0.02),
+        torch.optim.Muon([theirs], weight_decay=0.02, adjust_lr_fn="match_rms_adamw"),
+    ]
+    for _ in range(3):
+        ours.grad = torch.randn(shape, generator=generator)
+        theirs.grad = ours.grad.clone()
+        for optimiser in optimisers:
+            optimiser.param_groups[0]["lr"] = 0.1
+            optimiser.step()
+    assert (ours - theirs).norm() < 0.03 * theirs.norm()
 
 
 def test_the_command_trains_a_model_that_generate_loads(cli, tmp_path):

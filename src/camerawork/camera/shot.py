@@ -12,6 +12,7 @@ from camerawork.errors import UserError
 Value = float | str | Sequence[Any] | Mapping[Any, Any] | None
 Kind = Literal["move", "travel", "setting", "fixed"]
 
+DEFAULT_SHUTTER_S = 0.2
 _RIVALS = (("f_number", "bokeh"), ("focus", "focus_at"))
 
 

@@ -2,12 +2,19 @@ from typing import Any
 
 import click
 
-from camerawork.camera import units
 from camerawork.camera.shot import Shot
-from camerawork.cli.options import camera_options, device_option, output_options, read_size, record
+from camerawork.cli.options import (
+    camera_options,
+    depth_options,
+    device_option,
+    output_options,
+    read_size,
+    record,
+)
 from camerawork.generate import generate
 from camerawork.media.output import Output
 from camerawork.models.catalog import DEFAULT_MODEL, find_model
+from camerawork.models.request import choose_optics
 
 
 @click.command("generate")
@@ -25,6 +32,8 @@ from camerawork.models.catalog import DEFAULT_MODEL, find_model
     metavar="WORD",
     help="The word that names the foreground. Default: chosen from the prompt.",
 )
+@click.option("--optics", help="learned or physical. Default: learned if the model has an encoder.")
+@click.option("--encoder", metavar="FILE", help="A camera encoder from `camerawork train encoder`.")
 @click.option("--negative-prompt", default="", help="What to avoid.")
 @click.option("--seed", default=0, show_default=True, help="The same seed gives the same clip.")
 @click.option("--frames", type=int, help="Default: the model's own length.")
@@ -34,6 +43,7 @@ from camerawork.models.catalog import DEFAULT_MODEL, find_model
 @click.option("--guidance", type=float, help="Classifier-free guidance scale.")
 @device_option
 @click.option("--dtype", help="float32, float16 or bfloat16. Default: what suits the device.")
+@depth_options
 @camera_options
 def command(
     prompt: str,
@@ -42,18 +52,22 @@ def command(
     force: bool,
     frames: int | None,
     size: str | None,
-    fps: str | None,
     **options: Any,
 ) -> None:
-    """Make a clip from text, with the camera moving as told."""
-    target = Output.at(output, force)
+    """Make a clip from text, with the camera set and moving as told."""
+    target = Output.at(output, force, [options["depth"]])
     frames = target.frame_count(frames, shot.sweep_length())
-    rate = units.FPS.read(fps or find_model(options["model"]).fps, "--fps")
-    clip = generate(prompt, shot, frames=frames, size=read_size(size), **options)
+    clip = generate(prompt, shot, frames=frames, as_clip=True, size=read_size(size), **options)
+    # Recorded, since a model that gains an encoder changes its default.
+    optics = choose_optics(
+        options["optics"], shot, find_model(options["model"]), options["encoder"]
+    )
 
     from camerawork.media.clips import open_clip
 
     target.write(
-        open_clip(clip), rate, record=record(shot, target.record_path.parent, frames=len(clip))
+        open_clip(clip),
+        clip.fps,
+        record=record(shot, target.record_path.parent, frames=len(clip), optics=optics),
     )
     click.echo(output)

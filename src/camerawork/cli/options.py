@@ -14,11 +14,11 @@ from camerawork.camera.shot import CONTROLS, Shot, flag
 from camerawork.camera.shot_file import read_shot_file, shot_text
 from camerawork.errors import UserError, suggestion
 from camerawork.limits import check_size
-from camerawork.models.catalog import MODELS
+from camerawork.models.catalog import DEPTH_MODEL, MODELS
 
 Command = Callable[..., None]
 
-_PATHS = ("source", "depth", "model", "depth_model")
+_PATHS = ("source", "depth", "model", "depth_model", "encoder")
 _NOT_RECORDED = ("output", "force", "holes", "device", "shot", *CONTROLS)
 
 
@@ -47,6 +47,20 @@ def output_options(command: Command) -> Command:
     return click.option("-o", "--output", required=True, metavar="PATH", help=about)(command)
 
 
+def depth_options(command: Command) -> Command:
+    for name, metavar, about in reversed([
+        ("--depth", "PATH", "A depth map, or a folder or clip of them. Default: estimated."),
+        ("--depth-kind", "KIND", "metres, millimetres, inverse (near is large) or relative."),
+        ("--depth-scale", "FACTOR", "Multiply every distance by this."),
+        ("--depth-range", "NEAR:FAR", "The scene's extent in metres. For unscaled depth: 1:50."),
+    ]):  # fmt: skip
+        click.option(name, metavar=metavar, help=about)(command)
+    return depth_model_option(command)
+
+
+depth_model_option = click.option(
+    "--depth-model", default=DEPTH_MODEL, help="A Depth Anything folder or hub id."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
 device_option = click.option(
     "--device", help="cpu, cuda, cuda:1 or mps. Default: the best present."
@@ -93,7 +107,7 @@ def _read_shot(context: click.Context, _: click.Parameter, path: str | None) -> 
         is_beside = (
             name in _PATHS
             and value not in MODELS
-            and (name in ("source", "depth") or beside.exists())
+            and (name in ("source", "depth", "encoder") or beside.exists())
         )
         options[name] = os.path.abspath(beside) if is_beside else str(value)
     context.default_map = options

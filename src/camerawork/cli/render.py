@@ -5,10 +5,16 @@ import click
 from tqdm import tqdm
 
 from camerawork.camera.shot import Shot
-from camerawork.cli.options import camera_options, device_option, output_options, read_size, record
+from camerawork.cli.options import (
+    camera_options,
+    depth_options,
+    device_option,
+    output_options,
+    read_size,
+    record,
+)
 from camerawork.errors import UserError
 from camerawork.media.output import Output
-from camerawork.models.catalog import DEPTH_MODEL
 from camerawork.render import render_stream
 
 if TYPE_CHECKING:
@@ -18,21 +24,7 @@ if TYPE_CHECKING:
 @click.command("render")
 @click.argument("source")
 @output_options
-@click.option(
-    "--depth",
-    metavar="PATH",
-    help="A depth map, or a folder or clip of them. Default: the photo's own, or estimated.",
-)
-@click.option(
-    "--depth-kind", help="metres, millimetres, inverse (near is large) or relative (near is small)."
-)
-@click.option("--depth-scale", metavar="FACTOR", help="Multiply every distance by this.")
-@click.option(
-    "--depth-range",
-    metavar="NEAR:FAR",
-    help="The scene's extent in metres. Default for unscaled depth: 1:50.",
-)
-@click.option("--depth-model", default=DEPTH_MODEL, help="A Depth Anything folder or hub id.")
+@depth_options
 @click.option("--fit", is_flag=True, help="Crop just enough that no border is invented.")
 @click.option(
     "--holes", metavar="PATH", help="Also write a mask that is white where ground is invented."

@@ -45,11 +45,20 @@ def require_finite(pixels: Tensor) -> None:
         )
 
 
-def backbone_of(pipe: Any) -> AnimateDiff:
-    if not any(kind.__name__ == "AnimateDiffPipeline" for kind in type(pipe).__mro__):
+def is_animatediff(pipe: Any) -> bool:
+    return any(kind.__name__ == "AnimateDiffPipeline" for kind in type(pipe).__mro__)
+
+
+def require_animatediff(pipe: Any) -> None:
+    if not is_animatediff(pipe):
         raise UserError(
-            f"Camera moves don't work on a {type(pipe).__name__}. Use an AnimateDiffPipeline."
+            f"A {type(pipe).__name__} can't be steered. Use an AnimateDiffPipeline, or generate "
+            "with --optics physical."
         )
+
+
+def backbone_of(pipe: Any) -> AnimateDiff:
+    require_animatediff(pipe)
     for feature, name in (("free_init", "FreeInit"), ("free_noise", "FreeNoise")):
         if getattr(pipe, f"{feature}_enabled"):
             raise UserError(f"Camera moves don't work with {name}. Call pipe.disable_{feature}().")

@@ -57,6 +57,8 @@ class ModelSpec:
     guidance: float = 7.5
     dtype: str | None = None
     """None leaves the precision to the hardware."""
+    encoder: str | None = None
+    """The file of its camera encoder, or PUBLISHED."""
     guided: GuidedSchedule = GuidedSchedule()
     lightmotion: LightMotionSchedule = LightMotionSchedule()
 
@@ -64,6 +66,9 @@ class ModelSpec:
     def words(self) -> list[str] | None:
         return _index(self.source).get(WORDS_KEY)
 
+
+PUBLISHED = "published"
+"""Generative Photography's four encoders, in the model's own folder."""
 
 _ANIMATEDIFF = ModelSpec(
     name="animatediff",
@@ -82,6 +87,18 @@ MODELS = {
             name="animatediff-v3",
             summary="Stable Diffusion 1.5 with AnimateDiff's v3 motion adapter",
             motion_adapter="guoyww/animatediff-motion-adapter-v1-5-3",
+        ),
+        ModelSpec(
+            name="genphoto",
+            summary="Generative Photography's released weights: learned settings, one at a time",
+            licence="Academic use only",
+            source="pandaphd/generative_photography",
+            motion_adapter=None,
+            example_prompts=("a kitchen", "a clean beach with a few footprints"),
+            frames=5,
+            size=(384, 256),
+            guidance=8,
+            encoder=PUBLISHED,
         ),
         ModelSpec(
             name="tiny",
@@ -133,6 +150,9 @@ def spec_of_pipeline(pipe: Any) -> ModelSpec:
 
 
 def _spec_of_source(source: str) -> ModelSpec:
+    published = MODELS["genphoto"]
+    if source == published.source or Path(source, "weights", "v3_sd15_mm.ckpt").exists():
+        return replace(published, name=source, source=source)
     family = MODELS.get(_index(source).get(FAMILY_KEY, ""), MODELS[DEFAULT_MODEL])
     return replace(family, name=source, source=source)
 

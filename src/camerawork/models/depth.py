@@ -10,10 +10,11 @@ from camerawork.errors import UserError
 from camerawork.models.loading import loading
 from camerawork.optics.planes import Plane, resized, size_of_plane
 
+_ADVICE = "Give the depth as --depth FILE, or pass a local copy as --depth-model FOLDER."
+
 
 class DepthEstimator:
-    def __init__(self, name: str, device: torch.device) -> None:
-        advice = "Give the depth as --depth FILE, or pass a local copy as --depth-model FOLDER."
+    def __init__(self, name: str, device: torch.device, advice: str = _ADVICE) -> None:
         with loading(name, advice, transformers):
             self.processor = transformers.DPTImageProcessorPil.from_pretrained(name)
             self.model: Any = transformers.DepthAnythingForDepthEstimation.from_pretrained(name)

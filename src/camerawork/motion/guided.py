@@ -63,12 +63,18 @@ class _Hold:
         pixels = take.backbone.decode(draft)
         subject = F.interpolate(subject[:, None].float(), pixels.shape[-2:])[:, 0] > 0
         drift = drift_of(pixels, subject)
-        if schedule.settling:
+        gains = torch.ones(())
+        if take.look_changes():
+            # Frames lend each other ground, so they are brought to one exposure meanwhile.
+            means = (pixels + 1).mean((2, 3), keepdim=True).clamp(min=0.02)
+            gains = means / means.mean(0)
+            pixels = (pixels + 1) / gains - 1
+        elif schedule.settling:
             pixels = pixels.lerp(agreed(pixels, subject[:, None].float(), drift), schedule.settling)
         guide = refilm(
             pixels, subject, drift, take.views(len(draft), size_of(pixels)), self.generator
         )
-        self.guide = take.backbone.encode(guide.pixels.clamp(-1, 1))
+        self.guide = take.backbone.encode(((guide.pixels + 1) * gains - 1).clamp(-1, 1))
         self.seen, self.subject = (
             F.adaptive_avg_pool2d(mask[:, None].float(), self.cells[::-1])
             for mask in (guide.seen, guide.subject)
@@ -85,6 +91,7 @@ class _Hold:
     def steer(self, clean: Tensor, level: float) -> Tensor:
         if level < self.schedule.release:
             return clean
-        is_early = level > self.schedule.fill_release
-        exposed = self.guide if is_early else agreed(clean, self.subject, self.views)
-        return torch.lerp(exposed, self.guide, self.seen)
+        if level > self.schedule.fill_release:
+            return self.guide
+        changes = agreed(clean - self.guide, self.subject, self.views)
+        return self.guide + (1 - self.seen) * changes

@@ -164,7 +164,6 @@ def spliced(scheduler: Any, plan: Callable[[int], Sequence[Leg]]) -> Any:
         "scale_model_input": scale_model_input,
         "step": step,
         "init_noise_sigma": property(lambda _: remaining[0].solver.init_noise_sigma),
-        "is_spliced": True,
         "__module__": stock.__module__,
     }
     stand_in = copy.deepcopy(scheduler)

@@ -23,6 +23,11 @@ class Take:
     def views(self, frames: int, size: Size) -> Array:
         return views_from_source(self.shot, frames, size)
 
+    def look_changes(self) -> bool:
+        """Whether exposure, colour or blur differs from frame to frame."""
+        still = self.shot.updated(**dict.fromkeys([*self.shot.given("move"), "focal_length"]))
+        return not still.is_constant()
+
     def subject_masks(self, clips: Tensor) -> Tensor:
         return self.watcher.masks(clips.shape[0], clips.shape[1], size_of(clips))
 

@@ -30,6 +30,11 @@ def blur_px_per_disparity(camera: Camera, size: Size) -> float:
     return camera.focal_length_px(size) * camera.focal_length_mm / 1000 / (2 * camera.f_number)
 
 
+def sparing_subject(gap: Tensor, thickness: float) -> Tensor:
+    """Disparity from the focus, zeroed within the subject. Twice as far off, it is unchanged."""
+    return gap * (gap.abs() / thickness - 1).clamp_(0, 1) if thickness > 0 else gap
+
+
 def defocus(sheets: list[Sheet], blades: int | None = None) -> Tensor:
     """(channels, H, W)"""
     widest_px = float(np.clip(8e6 / sheets[0][1].numel(), 6, 32))

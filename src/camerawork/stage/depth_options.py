@@ -19,6 +19,15 @@ _SPELLINGS = {
 _SCALE = units.Quantity("", 1e-9, 1e9, "0.2 or 1/256")
 
 
+def read_kind(typed: str | None) -> str | None:
+    if typed is None:
+        return None
+    kind = _SPELLINGS.get(typed.strip().lower(), typed.strip().lower())
+    if kind not in KINDS:
+        raise UserError(f"--depth-kind {typed} is not a kind. {suggestion(kind, KINDS)}")
+    return kind
+
+
 @dataclass(frozen=True)
 class DepthOptions:
     source: Any
@@ -27,14 +36,14 @@ class DepthOptions:
     range_m: tuple[float, float] | None
     model: str
 
+    def is_given(self) -> bool:
+        return self.source is not None or self.range_m is not None or self.scale != 1
+
     @staticmethod
     def read(source: Any, kind: str | None, scale: Any, range_m: Any, model: str) -> "DepthOptions":
-        if kind is not None:
-            if source is None:
-                raise UserError("--depth-kind describes a file. Pass it with --depth.")
-            typed, kind = kind, _SPELLINGS.get(kind.strip().lower(), kind.strip().lower())
-            if kind not in KINDS:
-                raise UserError(f"--depth-kind {typed} is not a kind. {suggestion(kind, KINDS)}")
+        if kind is not None and source is None:
+            raise UserError("--depth-kind describes a file. Pass it with --depth.")
+        kind = read_kind(kind)
         if range_m is not None:
             ends = range_m.split(":") if isinstance(range_m, str) else list(range_m)
             range_m = tuple(units.DISTANCE.read(end, "--depth-range") for end in ends)

@@ -7,12 +7,10 @@ import torch
 from torch import Tensor
 
 from camerawork.camera.camera import Camera
-from camerawork.camera.shot import Shot
+from camerawork.camera.shot import DEFAULT_SHUTTER_S, Shot
 from camerawork.media.picture import Picture
 from camerawork.optics.colour import relighting
 from camerawork.optics.sensor import Sensor, ToneCurve
-
-DEFAULT_SHUTTER_S = 0.2
 
 
 def develop(

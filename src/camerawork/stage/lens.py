@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from camerawork.camera.camera import Array, Camera, Size, project
-from camerawork.optics.defocus import blur_px_per_disparity, defocus
+from camerawork.optics.defocus import blur_px_per_disparity, defocus, sparing_subject
 from camerawork.optics.layers import Layer, put_behind, solid
 from camerawork.optics.reproject import Relief
 from camerawork.optics.warp import carry, pixel_centres, sample
@@ -96,11 +96,7 @@ class Lens:
 
     def _blur_px(self, disparity: Tensor, camera: Camera, time: float, size: Size) -> Tensor:
         focus, thickness = self.plan.focus(camera, time)
-        gap = disparity - focus
-        if thickness > 0:
-            # Only the subject is spared: twice as far from the focus, blur is the thin lens's
-            # again.
-            gap = gap * (gap.abs() / thickness - 1).clamp_(0, 1)
+        gap = sparing_subject(disparity - focus, thickness)
         if camera.bokeh is None:
             return gap.mul_(
                 blur_px_per_disparity(self.plan.lens_of(camera), size) * self.plan.crop.scale

@@ -1,11 +1,14 @@
 """A resumable training loop: optimiser, schedule, averaged weights and checkpoints."""
 
+import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import torch
+from accelerate import Accelerator
 from safetensors import safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
@@ -29,6 +32,12 @@ class Stage:
     cooldown_steps: int
     """The rate is constant until these last steps, so an unfinished stage can be lengthened."""
     warmup_steps: int = 50
+    accumulation: int = 1
+
+    def seeds_at(self, step: int) -> range:
+        """One for each of this process's batches in the step, and never used again."""
+        batches = self.accumulation * team.size()
+        return range(step * batches + team.rank(), (step + 1) * batches, team.size())
 
     def rate_at(self, step: int) -> float:
         cooling = (self.steps - step) / max(self.cooldown_steps, 1)
@@ -38,8 +47,10 @@ class Stage:
 class Trainer:
     """Muon for hidden matrices, which learns in far fewer steps than AdamW; AdamW for the rest."""
 
-    def __init__(self, model: nn.Module, checkpoint: Path) -> None:
+    def __init__(self, model: nn.Module, checkpoint: Path, accelerator: Accelerator) -> None:
         self.model, self.checkpoint, self.step = model, checkpoint, 0
+        self.autocast = accelerator.autocast
+        self.scaler = accelerator.scaler or torch.GradScaler(enabled=False)
         named = dict(model.named_parameters())
         self.hidden = [
             p
@@ -57,7 +68,12 @@ class Trainer:
         if checkpoint.exists():
             self._resume()
 
-    def run(self, stage: Stage, loss_of: Callable[[torch.Generator], Tensor]) -> None:
+    def run(
+        self,
+        stage: Stage,
+        loss_of: Callable[[torch.Generator], Tensor],
+        report: Callable[[int, float], None] | None = None,
+    ) -> None:
         """Train to the stage's last step, then leave the averaged weights in the model.
 
         Each step draws from its own seed, so a resumed run repeats an unbroken one exactly.
@@ -68,13 +84,14 @@ class Trainer:
             total=stage.steps, initial=self.step, desc=name, mininterval=2, disable=team.rank() > 0
         ) as bar:
             while self.step < stage.steps:
-                seed = self.step * team.size() + team.rank()
-                loss = loss_of(torch.Generator().manual_seed(seed))
-                self._descend(loss, stage.rate_at(self.step))
+                loss = self._gradients(stage, loss_of)
+                self._descend(stage.rate_at(self.step))
                 self.step += 1
-                recent_loss = 0.99 * (recent_loss or loss.item()) + 0.01 * loss.item()
+                recent_loss = 0.99 * (recent_loss or loss) + 0.01 * loss
                 bar.set_postfix(loss=f"{recent_loss:.4f}", refresh=False)
                 bar.update()
+                if report and team.rank() == 0:
+                    report(self.step, loss)
                 overdue = time.monotonic() - saved_at > _SECONDS_BETWEEN_CHECKPOINTS
                 if team.rank() == 0 and (overdue or self.step == stage.steps):
                     self.save()
@@ -85,16 +102,38 @@ class Trainer:
         for name, weight in self.weights.items():
             weight.copy_(self.average[name])
 
-    def _descend(self, loss: Tensor, rate: float) -> None:
+    @contextmanager
+    def averaged(self) -> Iterator[None]:
+        latest = {name: weight.clone() for name, weight in self.weights.items()}
+        self.use_average()
+        yield
+        for name, weight in self.weights.items():
+            weight.copy_(latest[name])
+
+    def _gradients(self, stage: Stage, loss_of: Callable[[torch.Generator], Tensor]) -> float:
         self.model.zero_grad()
-        loss.backward()
-        team.average([p.grad for p in self.model.parameters() if p.grad is not None])
-        nn.utils.clip_grad_norm_(self.model.parameters(), 1, error_if_nonfinite=True, foreach=True)
+        mean = torch.zeros(())
+        for seed in stage.seeds_at(self.step):
+            with self.autocast():
+                loss = loss_of(torch.Generator().manual_seed(seed)) / stage.accumulation
+            self.scaler.scale(loss).backward()
+            mean = mean + loss.detach()
+        team.average([mean, *(p.grad for p in self.model.parameters() if p.grad is not None)])
+        return mean.item()
+
+    def _descend(self, rate: float) -> None:
         for matrix, parameter in zip(self.matrices, self.hidden, strict=True):
             matrix.grad = None if parameter.grad is None else _as_matrix(parameter.grad)
         for optimiser in self.optimisers:
             optimiser.param_groups[0]["lr"] = rate
-            optimiser.step()
+            self.scaler.unscale_(optimiser)
+        # In float16 an overflow is routine: the step is skipped and the scale comes down.
+        if nn.utils.clip_grad_norm_(self.model.parameters(), 1, foreach=True).isfinite():
+            for optimiser in self.optimisers:
+                optimiser.step()
+        elif not self.scaler.is_enabled():
+            raise UserError(f"Training diverged at step {self.step}. Lower the learning rate.")
+        self.scaler.update()
         share = max(10 / (self.step + 10), 0.004)
         for name, weight in self.weights.items():
             self.average[name].lerp_(weight, share)
@@ -105,7 +144,11 @@ class Trainer:
         for number, optimiser in enumerate(self.optimisers):
             for index, state in optimiser.state_dict()["state"].items():
                 tensors |= {f"optimiser/{number}/{index}/{k}": v for k, v in state.items()}
-        metadata = {"camerawork_checkpoint": CHECKPOINT_FORMAT, "step": str(self.step)}
+        metadata = {
+            "camerawork_checkpoint": CHECKPOINT_FORMAT,
+            "step": str(self.step),
+            "scaler": json.dumps(self.scaler.state_dict()),
+        }
         with staged(self.checkpoint) as scratch:
             save_file({k: v.contiguous() for k, v in tensors.items()}, scratch, metadata)
 
@@ -118,6 +161,8 @@ class Trainer:
                     "Upgrade Camerawork, or train in a new folder."
                 )
             self.step = int(metadata["step"])
+            if scale := json.loads(metadata["scaler"]):
+                self.scaler.load_state_dict(scale)
             for name, weight in self.weights.items():
                 weight.copy_(stored.get_tensor(f"weights/{name}"))
                 self.average[name].copy_(stored.get_tensor(f"average/{name}"))

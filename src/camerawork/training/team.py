@@ -1,25 +1,36 @@
-"""Several training processes, as `torchrun` starts them. One process is a team of one."""
+"""Several training processes, as `accelerate launch` starts them. One process is a team of one."""
 
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import torch
+from accelerate import Accelerator
+from accelerate.state import AcceleratorState
 from torch import Tensor, distributed
+
+from camerawork.errors import UserError
+from camerawork.hardware import choose_device, is_fast_in_bfloat16
 
 
 @contextmanager
-def joined(device: torch.device) -> Iterator[None]:
-    if int(os.environ.get("WORLD_SIZE", "1")) == 1:
-        yield
-        return
-    if device.type == "cuda":
-        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
-    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+def joined(device_name: str | None, precision: str | None, **options: Any) -> Iterator[Accelerator]:
+    device = choose_device(device_name)
+    if device.type == "cuda" and device.index:
+        torch.cuda.set_device(device)
+    suitable = "fp16" if device.type == "cuda" else "no"
+    suitable = "bf16" if is_fast_in_bfloat16(device) else suitable
+    precision = precision or os.environ.get("ACCELERATE_MIXED_PRECISION", suitable)
+    if precision == "fp16" and device.type == "cpu":
+        raise UserError("--mixed-precision fp16 needs a GPU. Use bf16 or no.")
+    accelerator = Accelerator(cpu=device.type == "cpu", mixed_precision=precision, **options)
     try:
-        yield
+        yield accelerator
+        accelerator.end_training()
     finally:
-        distributed.destroy_process_group()
+        # Accelerate keeps its choices for the process's life, with no public way to undo them.
+        AcceleratorState._reset_state(reset_partial_state=True)
 
 
 def rank() -> int:

@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 import torch
+from accelerate import Accelerator
 from torch import Tensor, nn
 from transformers import CLIPTokenizer
 
 from camerawork.errors import UserError
-from camerawork.hardware import choose_device, is_fast_in_bfloat16
 from camerawork.media.atomic import staged
 from camerawork.models.catalog import FAMILY_KEY, WORDS_KEY
 from camerawork.training import team
@@ -50,25 +50,23 @@ class Recipe:
             raise UserError(f"Can't use the recipe {path}: {error}. Start from {RECIPE}.") from None
 
 
-def train_tiny(folder: Path, recipe: Recipe, device_name: str | None = None) -> Path:
+def train_tiny(folder: Path, recipe: Recipe, device: str | None, precision: str | None) -> Path:
     """Train in `folder`, carrying on from whatever it holds. Returns the model's folder."""
-    device = choose_device(device_name)
-    with team.joined(device):
-        vae, video = _train(folder, recipe, device)
+    with team.joined(device, precision) as accelerator:
+        vae, video = _train(folder, recipe, accelerator)
         if team.rank() == 0:
             export(vae, video, folder / "model")
     return folder / "model"
 
 
-def _train(folder: Path, recipe: Recipe, device: torch.device) -> tuple[Any, Denoiser]:
-    def mixed_precision() -> torch.autocast:
-        return torch.autocast(device.type, torch.bfloat16, enabled=is_fast_in_bfloat16(device))
+def _train(folder: Path, recipe: Recipe, accelerator: Accelerator) -> tuple[Any, Denoiser]:
+    device = accelerator.device
 
     def fit(name: str, model: nn.Module, loss: Callable[[int, torch.Generator], Tensor]) -> None:
         stage: Stage = getattr(recipe, name)
         _to(model, device, memory_format=torch.channels_last)
-        trainer = Trainer(model, folder / f"{name}.safetensors")
-        trainer.run(stage, mixed_precision()(lambda generator: loss(stage.batch, generator)))
+        trainer = Trainer(model, folder / f"{name}.safetensors", accelerator)
+        trainer.run(stage, lambda generator: loss(stage.batch, generator))
 
     torch.manual_seed(0)
     vae = networks.new_autoencoder()
@@ -76,7 +74,7 @@ def _train(folder: Path, recipe: Recipe, device: torch.device) -> tuple[Any, Den
     fit("autoencoder", vae, lambda batch, seed: autoencoder_loss(vae, stills, batch, seed))
     # Latents belong to the autoencoder that made them.
     cache = folder / f"latents-{recipe.autoencoder.steps}"
-    encode = mixed_precision()(lambda pixels: vae.encode(pixels.to(device)).latents)
+    encode = accelerator.autocast()(lambda pixels: vae.encode(pixels.to(device)).latents)
     footage = cached_footage(encode, recipe.clips, cache)
 
     tokenizer = _tokenizer(folder / "tokenizer")

@@ -15,7 +15,6 @@ from camerawork.training.world.paint import PIXELS_PER_UNIT, Sheet, over
 from camerawork.training.world.subjects import SUBJECT_DEPTH_M, draw_subject
 
 SIDE_PX = 128
-_SUPERSAMPLED = (2 * SIDE_PX, 2 * SIDE_PX)
 
 
 @dataclass(frozen=True)
@@ -53,12 +52,14 @@ class Scene:
         if attributes.subject:
             self.subject = draw_subject(attributes.subject, attributes.colour)
 
-    def film(self, cameras: list[Camera], source: Camera, flight: Flight) -> Clip:
+    def film(
+        self, cameras: list[Camera], source: Camera, flight: Flight, side_px: int = SIDE_PX
+    ) -> Clip:
         frames, alphas = [], []
         for camera, place in zip(cameras, flight.places, strict=True):
             sheets = self.sheets if camera.position_m.any() else [self.flattened]
-            layers = [_view(sheet, camera, source) for sheet in sheets]
-            layers.append(_view(self.subject, camera, source, place, flight.scale))
+            layers = [_view(sheet, camera, source, side_px) for sheet in sheets]
+            layers.append(_view(self.subject, camera, source, side_px, place, flight.scale))
             picture = reduce(lambda a, b: over(b, a), layers)
             frames.append(_halved(picture)[..., :3])
             alphas.append(_halved(layers[-1])[..., 3])
@@ -70,8 +71,8 @@ class Scene:
         pixels = np.stack([columns, rows, np.ones_like(rows)], -1)
         world_from_pixel = camera.world_from_camera @ np.linalg.inv(camera.intrinsics(rows.shape))
         forward = pixels @ world_from_pixel[2]
-        views = [(sheet, _view(sheet, camera, source)) for sheet in self.sheets]
-        views.append((self.subject, _view(self.subject, camera, source, place, scale)))
+        views = [(sheet, _view(sheet, camera, source, SIDE_PX)) for sheet in self.sheets]
+        views.append((self.subject, _view(self.subject, camera, source, SIDE_PX, place, scale)))
         plane_m = np.zeros(rows.shape)
         for sheet, rgba in views:
             plane_m[_halved(rgba)[..., 3] > 127] = sheet.depth_m
@@ -79,9 +80,15 @@ class Scene:
 
 
 def _view(
-    sheet: Sheet, camera: Camera, source: Camera, place: Array | None = None, scale: float = 1
+    sheet: Sheet,
+    camera: Camera,
+    source: Camera,
+    side_px: int,
+    place: Array | None = None,
+    scale: float = 1,
 ) -> NDArray[Any]:
-    unit = (1, 1)
+    """At twice `side_px`, to be halved."""
+    unit, doubled = (1, 1), (2 * side_px, 2 * side_px)
     offset = (
         0.5
         - scale * sheet.side_px / PIXELS_PER_UNIT / 2
@@ -90,10 +97,10 @@ def _view(
     step = scale / PIXELS_PER_UNIT
     source_from_sheet = np.array([[step, 0, offset[0]], [0, step, offset[1]], [0, 0, 1]])
     view_from_source = camera.view_from_source(source, unit, sheet.depth_m)
-    pixels_from_view = np.diag([*_SUPERSAMPLED, 1.0])
+    pixels_from_view = np.diag([*doubled, 1.0])
     matrix = for_opencv(pixels_from_view @ view_from_source @ source_from_sheet)
-    return cv2.warpPerspective(sheet.rgba, matrix, _SUPERSAMPLED, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.warpPerspective(sheet.rgba, matrix, doubled, borderMode=cv2.BORDER_REPLICATE)
 
 
 def _halved(rgba: NDArray[Any]) -> NDArray[Any]:
-    return cv2.resize(rgba, (SIDE_PX, SIDE_PX), interpolation=cv2.INTER_AREA)
+    return cv2.resize(rgba, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)

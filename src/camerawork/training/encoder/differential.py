@@ -1,0 +1,89 @@
+"""Differential data: one base image under several settings, drawn and simulated on the fly."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+from torch.utils.data import Dataset
+
+from camerawork.camera.camera import Camera, Size
+from camerawork.camera.shot import Shot
+from camerawork.encoder.settings import SETTINGS, Values
+from camerawork.media.picture import Picture
+from camerawork.optics.defocus import defocus, sparing_subject
+from camerawork.optics.planes import Plane, size_of_plane
+from camerawork.stage.develop import develop
+from camerawork.training.encoder.bases import Base
+from camerawork.training.encoder.listing import Entry
+
+_EMPTY_CAPTIONS, _ANOTHER_SETTING, _HELD = 0.1, 0.2, 0.15
+
+
+@dataclass(frozen=True)
+class Example:
+    frames: Tensor
+    """(frames, H, W, 3) uint8"""
+    values: Values
+    caption: str
+    number: int
+
+
+class DifferentialData(Dataset[Example]):
+    """An example follows from its number alone, whichever process makes it, and whenever."""
+
+    def __init__(self, bases: list[tuple[Entry, Path]], settings: tuple[str, ...], size: Size):
+        self.size = size
+        self.bases = {name: [b for b in bases if name in b[0].settings] for name in settings}
+
+    def __getitem__(self, key: tuple[int, int]) -> Example:
+        number, frames = key
+        rng = np.random.default_rng([0, number])
+        main = str(rng.choice(list(self.bases)))
+        entry, path = self.bases[main][rng.integers(len(self.bases[main]))]
+        values = {}
+        for name in self.bases:
+            # Any image can be relit, but only those that were chosen for bokeh have depth.
+            if name == main or (
+                rng.random() < _ANOTHER_SETTING and name in (*entry.settings, "shutter", "kelvin")
+            ):
+                logs = np.log([SETTINGS[name].low, SETTINGS[name].high])
+                drawn = np.exp(rng.uniform(*logs, frames))
+                values[name] = np.full(frames, drawn[0]) if rng.random() < _HELD else drawn
+        caption = "" if rng.random() < _EMPTY_CAPTIONS else entry.caption or ""
+        pixels = simulate(Base.read(path), values, self.size, torch.Generator().manual_seed(number))
+        return Example(torch.from_numpy(pixels), values, caption, number)
+
+
+def simulate(base: Base, values: Values, size: Size, generator: torch.Generator) -> Plane:
+    """(frames, H, W, 3) uint8. `render`'s optics, without its costly guess at hidden ground."""
+    neutral_mm = SETTINGS["focal_length"].neutral
+
+    @cache
+    def light(zoom: float, bokeh: float) -> Tensor:
+        codes = _zoomed(base.codes, zoom, size, Image.Resampling.LANCZOS)
+        linear = torch.from_numpy(Picture(codes).linear()).permute(2, 0, 1)
+        if not bokeh:
+            return linear
+        gap = torch.from_numpy(_zoomed(base.gap, zoom, size, Image.Resampling.NEAREST))
+        layer = torch.cat([linear, torch.ones_like(linear[:1])])
+        return defocus([(layer, sparing_subject(gap, base.thickness) * bokeh * zoom)])
+
+    frames = []
+    for row in zip(*values.values(), strict=True):
+        at = {name: float(value) for name, value in zip(values, row, strict=True)}
+        camera = Camera(
+            at.get("focal_length", neutral_mm), shutter_s=at.get("shutter"), kelvin=at.get("kelvin")
+        )
+        lit = light(camera.focal_length_mm / neutral_mm, at.get("bokeh", 0))
+        frames.append(develop(lit, camera, Shot(), Picture(base.codes), generator).codes())
+    return np.stack(frames)
+
+
+def _zoomed(plane: Plane, zoom: float, size: Size, filter: Image.Resampling) -> Plane:
+    half = np.array(size_of_plane(plane)) / 2
+    (left, top), (right, bottom) = half - half / zoom, half + half / zoom
+    return np.array(Image.fromarray(plane).resize(size, filter, (left, top, right, bottom)))
