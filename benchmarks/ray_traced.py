@@ -16,8 +16,14 @@ import camerawork as cw
 BORDER_PX = 32
 
 
+def psnr_db(made, true) -> float:
+    """On 8-bit sRGB, without the border."""
+    error = np.asarray(made, float) - np.asarray(true)
+    return 10 * np.log10(255**2 / np.mean(error[BORDER_PX:-BORDER_PX, BORDER_PX:-BORDER_PX] ** 2))
+
+
 def scores(folder: Path, source: str = "sharp.png") -> dict[str, float]:
-    """Mean PSNR in dB for each kind of view, on 8-bit sRGB without the border."""
+    """Mean PSNR in dB for each kind of view."""
     scene, found = json.loads((folder / "scene.json").read_text()), defaultdict(list)
     for view in scene["views"]:
         if source != "sharp.png" and view["kind"] != "dof":
@@ -32,11 +38,7 @@ def scores(folder: Path, source: str = "sharp.png") -> dict[str, float]:
             dolly=view["dolly_m"],
         )
         (frame,) = cw.render(folder / source, shot, folder / "depth.npy", frames=1)
-        error = np.asarray(frame, float) - np.asarray(
-            Image.open(folder / view["file"]).convert("RGB")
-        )
-        inner = error[BORDER_PX:-BORDER_PX, BORDER_PX:-BORDER_PX]
-        found[view["kind"]].append(10 * np.log10(255**2 / np.mean(inner**2)))
+        found[view["kind"]].append(psnr_db(frame, Image.open(folder / view["file"]).convert("RGB")))
     return {kind: float(np.mean(values)) for kind, values in found.items()}
 
 

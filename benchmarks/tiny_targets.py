@@ -16,22 +16,12 @@ from PIL import Image
 
 import camerawork as cw
 from camerawork.camera.path import cameras_at, frame_times, source_camera, views_from_source
+from camerawork.evaluation.suites import PAPER_MOVES
 from camerawork.metrics.moves import describe_move, move_error
 from camerawork.models.backbone import backbone_of
 from camerawork.models.catalog import MODELS
 from camerawork.training.world import captions
 from camerawork.training.world.scene import Flight, Scene
-
-SCENARIOS = [
-    {name: sign * size}
-    for name, sizes in {
-        "pan_x": (0.25, 0.5),
-        "pan_y": (0.25, 0.5),
-        "zoom": (0.24, 0.48),
-        "rotate": (8, 16),
-    }.items()
-    for size, sign in product(sizes, (1, -1))
-]
 
 
 def cases(count, seed):
@@ -60,7 +50,7 @@ def gate(pipe, repeats):
     """The share of a true pan that survives being noised to t = 500 and denoised."""
     kept, clips, backbone = [], [], backbone_of(pipe)
     for seed, (scene, prompt) in enumerate(cases(8 * repeats, 1)):
-        ((name, size),) = SCENARIOS[seed % 8].items()
+        ((name, size),) = PAPER_MOVES[seed % 8].items()
         shot, rng = cw.Shot(**{name: size}), np.random.default_rng([9, seed])
         cameras = cameras_at(shot, frame_times(8), source_camera(shot), SIZE)
         truth = Scene(scene, rng).film(cameras, source_camera(shot), Flight.draw(rng, 8)).frames
@@ -109,7 +99,7 @@ def prompts(pipe, repeats):
     print(f"duplicated subject in {sum(duplicates)}")
 
 
-def moves(pipe, repeats, method, scenarios=SCENARIOS, seed=3):
+def moves(pipe, repeats, method, scenarios=PAPER_MOVES, seed=3):
     """Each scenario with `repeats` prompts and seeds, which shift from one scenario to the next."""
     rows, clips, pool, plain = [], [], list(cases(4 * repeats, seed)), {}
     for repeat, (index, scenario) in product(range(repeats), enumerate(scenarios)):
@@ -153,7 +143,7 @@ def sweep(pipe, repeats):
             spec, lightmotion=replace(spec.lightmotion, permute=permute, resume=resume)
         )
         print(f"T0 at level {permute}, T2 at level {resume}")
-        moves(pipe, repeats, "lightmotion", SCENARIOS[2::5], seed=4)
+        moves(pipe, repeats, "lightmotion", PAPER_MOVES[2::5], seed=4)
 
 
 if __name__ == "__main__":

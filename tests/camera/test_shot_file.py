@@ -49,3 +49,11 @@ def test_bad_files_name_their_cause(content, cause, tmp_path):
     (tmp_path / "s.toml").write_bytes(content)
     with pytest.raises(UserError, match=cause):
         load_shot(tmp_path / "s.toml")
+
+
+def test_text_pasted_from_a_page_reads_and_an_empty_file_is_refused(tmp_path):
+    (file := tmp_path / "shot.toml").write_text('version = "1"\npan_x =\u00a00.5\n', "utf-8")
+    assert load_shot(file) == Shot(pan_x=0.5)
+    file.write_text("")
+    with pytest.raises(UserError, match="empty"):
+        load_shot(file)

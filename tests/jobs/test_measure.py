@@ -1,11 +1,15 @@
 import json
+import re
 
 import numpy as np
 import pytest
+from PIL import Image
+from real_sweeps import reports
 from scenes import card_over_wall, shared, texture
-from scipy import ndimage
+from scipy import ndimage, stats
 
 import camerawork as cw
+from camerawork.metrics import paper
 
 SCENE = texture(400, 400, grain=3)
 
@@ -104,6 +108,67 @@ def test_a_rendered_aperture_sweep_correlates():
     shot = cw.Shot(f_number="16:2:8:4", source_focal_length=90)
     image, depth = card_over_wall()
     assert cw.measure(cw.render(image, shot, depth), shot)["accuracy"]["f_number"]["corrcoef"] > 0.9
+
+
+def test_blur_is_measured_in_pixels():
+    def blurred(radius):
+        disc = np.hypot(*np.mgrid[-12:13, -12:13]) <= radius
+        linear = ndimage.convolve((SCENE[:160, :160] / 255) ** 2.2, disc[..., None] / disc.sum())
+        return (255 * linear ** (1 / 2.2)).round().astype(np.uint8)
+
+    clip = [blurred(radius) for radius in (5, 0, 8, 3)]
+    right, weak = (
+        cw.measure(clip, cw.Shot(bokeh=k))["accuracy"]["bokeh"] for k in ("5:0:8:3", "15:0:24:9")
+    )
+    assert right["measured"] == pytest.approx([5, 0, 8, 3], abs=0.9)
+    assert right["paper_corrcoef"] > 0.95
+    # Correlation can't tell that the effect is a third of what was asked.
+    assert weak["corrcoef"] > 0.98
+    assert weak["error"] > 5
+
+
+def test_the_papers_corrcoef_is_of_changes_between_frames():
+    levels, wanted = np.array([10, 40, 20, 90, 70]), np.array([1, 2, 4, 8, 3])
+    frames = [np.full((8, 8, 3), level, np.uint8) for level in levels]
+    trend = paper.TRENDS["shutter"](frames)
+    expected = stats.pearsonr(np.diff(levels), np.diff(wanted))[0]
+    assert paper.corrcoef(trend, np.diff(wanted)[:, None]) == pytest.approx(expected)
+    scales = paper.TRENDS["focal_length"](filmed(zoom=0.5, frames=3))
+    assert scales[:, 0] == pytest.approx([1.25, 1.2], abs=0.01)
+
+
+def test_pixel_error_jitter_and_the_subjects_motion():
+    def view(x):
+        return SCENE[:120, x : x + 160].copy()
+
+    shot, steady = cw.Shot(pan_x=0.1), [view(x) for x in (0, 4, 8, 12, 16)]
+    shaky = cw.measure([view(x) for x in (0, 6, 8, 14, 16)], shot)
+    assert shaky["pixel_error"] == pytest.approx([0, 2, 0, 2, 0], abs=0.1)
+    assert shaky["jitter_px"] == pytest.approx(4, abs=0.1)
+    assert shaky["subject_motion_px"] < 0.2
+    for index, frame in enumerate(steady):
+        frame[40:85, 40 - index : 85 - index] = texture(45, 45, seed=3)
+    report = cw.measure(steady, shot)
+    assert report["jitter_px"] < 0.1
+    assert report["subject_motion_px"] == pytest.approx(3, abs=0.5)
+
+
+def test_the_table_and_the_plot(cli):
+    cw.save(cw.render(SCENE[:120, :160], cw.Shot(shutter="0.1:0.3:0.2:0.5")), "clip/")
+    options = "--shutter", "0.1:0.3:0.2:0.5", "--plot", "plot.png"
+    assert re.search(r"CorrCoef is (1.000|0.99)", cli("measure", "clip", *options))
+    assert np.asarray(Image.open("plot.png").convert("L")).std() > 10
+    assert "--force" in cli("measure", "clip", *options, status=2)
+
+
+def test_the_authors_sweeps_are_more_consistent_than_sd3s_and_fluxs():
+    found = list(reports(shared("samples/generated")))
+    for name, model, report in found:
+        is_theirs = model == "Generative Photography"
+        assert (report["consistency"]["layout"] > 0.6) == is_theirs
+        assert (report["accuracy"][name]["error"] is not None) == is_theirs
+        assert not is_theirs or report["accuracy"][name]["paper_corrcoef"] > 0.85
+    assert len(found) == 8
 
 
 @pytest.mark.parametrize(

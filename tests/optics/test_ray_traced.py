@@ -1,10 +1,8 @@
 import numpy as np
 import pytest
 from ray_traced import scores
-from scenes import psnr, shared
-from skimage import data
-
-import camerawork as cw
+from real_photos import stereo_db
+from scenes import shared
 
 
 @pytest.fixture(scope="module")
@@ -31,8 +29,4 @@ def test_moves(db):
 
 
 def test_a_truck_turns_a_real_left_view_into_the_right_one():
-    left, right, disparity_px = data.stereo_motorcycle()
-    depth_m = 0.193001 * 994.978 / (disparity_px + 31.086)
-    shot = cw.Shot(truck=0.193001, pan_x=-31.086 / 741, source_focal_length=994.978 * 36 / 741)
-    frame = np.asarray(cw.render(left, shot, depth_m, frames=1)[0])
-    assert psnr(frame[32:-32, 32:-32], right[32:-32, 32:-32]) > 23.5
+    assert stereo_db() > 23.5

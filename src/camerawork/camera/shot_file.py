@@ -29,8 +29,14 @@ def read_shot_file(path: Path) -> tuple[Shot, dict[str, dict[str, Any]]]:
     try:
         if path.stat().st_size > MAX_SHOT_FILE_BYTES:
             raise UserError(f"a shot file may be {MAX_SHOT_FILE_BYTES // 10**6} MB at most.")
-        table = _with_plain_names(tomllib.loads(path.read_text("utf-8-sig")))
-        if (version := table.pop("version", FORMAT_VERSION)) != FORMAT_VERSION:
+        # Text pasted from a web page has no-break spaces.
+        text = path.read_text("utf-8-sig").replace("\N{NO-BREAK SPACE}", " ")
+        if not (table := _with_plain_names(tomllib.loads(text))):
+            raise UserError("it is empty. Write options in it, like pan_x = 0.5.")
+        if (version := table.pop("version", FORMAT_VERSION)) not in (
+            FORMAT_VERSION,
+            str(FORMAT_VERSION),
+        ):
             raise UserError(f"this release reads format 1, not {version!r}. Upgrade Camerawork.")
         jobs = {
             job: _with_plain_names(table.pop(job))

@@ -7,12 +7,14 @@ from collections.abc import Sequence
 
 import click
 
-from camerawork.cli import generate, measure, models, render, shot, train
+from camerawork.cli import evaluate, generate, measure, models, render, shot, train
 from camerawork.errors import UserError
 
 
 @click.group(
-    commands=[module.command for module in (generate, render, measure, shot, models, train)],
+    commands=[
+        module.command for module in (generate, render, measure, shot, models, train, evaluate)
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="camerawork")

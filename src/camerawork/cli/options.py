@@ -14,7 +14,7 @@ from camerawork.camera.shot import CONTROLS, Shot, flag
 from camerawork.camera.shot_file import read_shot_file, shot_text
 from camerawork.errors import UserError, suggestion
 from camerawork.limits import check_size
-from camerawork.models.catalog import DEPTH_MODEL, MODELS
+from camerawork.models.catalog import DEPTH_MODEL, METRIC_MODELS, MODELS
 
 Command = Callable[..., None]
 
@@ -56,6 +56,18 @@ def depth_options(command: Command) -> Command:
     ]):  # fmt: skip
         click.option(name, metavar=metavar, help=about)(command)
     return depth_model_option(command)
+
+
+def metric_options(command: Command) -> Command:
+    """Add a folder or hub id for each metric's network. The command receives them as `models`."""
+
+    @functools.wraps(command)
+    def with_models(**options: Any) -> None:
+        command(models={name: options.pop(f"{name}_model") for name in METRIC_MODELS}, **options)
+
+    for name, default in METRIC_MODELS.items():
+        click.option(f"--{name}-model", default=default, show_default=True)(with_models)
+    return with_models
 
 
 depth_model_option = click.option(

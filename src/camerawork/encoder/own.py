@@ -42,10 +42,10 @@ class OwnAdapter(Adapter):
         shape = Shape(channels, widths, design.blocks_per_level, max_frames=design.frames[1])
         super().__init__(unet, shape, design.links)
         self.design, self.settings, self.frames = design, design.settings, design.frames
+        self.text_width = _TOKENS * unet.config.cross_attention_dim
         # The paper lays these numbers out as pixels, which is what ties it to one size.
         self.text_readers = nn.ModuleList(
-            nn.Linear(_TOKENS * unet.config.cross_attention_dim, _TEXT_CHANNELS, bias=False)
-            for _ in design.settings
+            nn.Linear(self.text_width, _TEXT_CHANNELS, bias=False) for _ in design.settings
         )
         self.backbone = fingerprint(unet)
 
@@ -64,7 +64,7 @@ class OwnAdapter(Adapter):
         """(frames, channels)"""
         like, parts = self.encoder.conv_in.weight, []
         for name, reader in zip(self.settings, self.text_readers, strict=True):
-            steps = like.new_zeros(_frames_of(values), reader.weight.shape[1])
+            steps = like.new_zeros(_frames_of(values), self.text_width)
             if name in values:
                 # A fixed width keeps each digit's place the same from frame to frame.
                 prompts = [f"{name.split('_')[0]} {value:08.2f}" for value in values[name]]

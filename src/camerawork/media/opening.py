@@ -78,7 +78,7 @@ def extra(module: str, name: str) -> Any:
         return importlib.import_module(module)
     except ImportError:
         raise UserError(
-            f'this format needs an extra. In Camerawork\'s folder, run: pip install ".[{name}]"'
+            f'this needs an extra. In Camerawork\'s folder, run: pip install ".[{name}]"'
         ) from None
 
 

@@ -30,18 +30,33 @@ def move_error(achieved: Array, commanded: Array, size: Size) -> float | None:
     """The distance between two moves over the size of the commanded one; None if it is still.
 
     Both are (frames, 3, 3), from the first frame. They are compared at the last frame, or at
-    the farthest one for a move that comes back, by where they send a grid of points that the
-    commanded move keeps in view.
+    the farthest one for a move that comes back.
     """
-    shares = (np.arange(16) + 0.5) / 16
-    grid = np.stack(np.meshgrid(shares, shares), -1).reshape(-1, 2) * size
-    wanted = project(commanded, grid)
-    kept = np.asarray(((wanted >= 0) & (wanted <= size)).all(-1))
-    kept[~kept.any(1)] = True
-
-    def mean_length(vectors: Array) -> Array:
-        return (np.linalg.norm(vectors, axis=-1) * kept).sum(1) / kept.sum(1)
-
-    reach, miss = mean_length(wanted - grid), mean_length(project(achieved, grid) - wanted)
+    still = np.broadcast_to(np.eye(3), commanded.shape)
+    reach, miss = (pixel_errors(views, commanded, size) for views in (still, achieved))
     frame = -1 if reach[-1] > 0.5 * reach.max() else reach.argmax()
     return float(miss[frame] / reach[frame]) if reach[frame] > 1e-6 * size[0] else None
+
+
+def pixel_errors(achieved: Array, commanded: Array, size: Size) -> Array:
+    """For each frame, the mean miss of a grid of points that the commanded move keeps in view."""
+    wanted = project(commanded, _grid(size))
+    kept = np.asarray(((wanted >= 0) & (wanted <= size)).all(-1))
+    kept[~kept.any(1)] = True
+    misses = np.linalg.norm(project(achieved, _grid(size)) - wanted, axis=-1)
+    return (misses * kept).sum(1) / kept.sum(1)
+
+
+def jitter_px(achieved: Array, commanded: Array | None, size: Size) -> float:
+    """The root mean square of the change in speed from frame to frame, beyond what was asked."""
+
+    def speeds(views: Array) -> Array:
+        return project(views[1:] @ np.linalg.inv(views[:-1]), _grid(size)) - _grid(size)
+
+    unasked = speeds(achieved) - (0 if commanded is None else speeds(commanded))
+    return float(np.sqrt(np.square(np.diff(unasked, axis=0)).sum(-1).mean()))
+
+
+def _grid(size: Size) -> Array:
+    shares = (np.arange(16) + 0.5) / 16
+    return np.stack(np.meshgrid(shares, shares), -1).reshape(-1, 2) * size

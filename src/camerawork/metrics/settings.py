@@ -5,7 +5,7 @@ Only changes can be seen, so frame 1 is the datum.
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any
 
 import cv2
@@ -16,21 +16,20 @@ from camerawork.camera.camera import Array, for_opencv, rescaled
 from camerawork.camera.path import frame_times, values_at
 from camerawork.camera.shot import Shot
 from camerawork.media.picture import Picture
+from camerawork.metrics.blur import widest_blur_px
+from camerawork.metrics.unmeasurable import Unmeasurable
 from camerawork.optics.colour import relighting
 from camerawork.optics.planes import Plane, at_most, resized, size_of_plane
 from camerawork.optics.sensor import ToneCurve
 
 _SIDE_PX = 384
+_LUMINANCE = np.array([0.2126, 0.7152, 0.0722], np.float32)
 _MIREDS = np.linspace(1e6 / 15_000, 1e6 / 1500, 61)
 _EXPOSURE, _COLOUR, _APERTURE = (
     ("shutter", "iso"),
     ("kelvin", "white_balance"),
     ("f_number", "bokeh"),
 )
-
-
-class Unmeasurable(Exception):
-    """The message says why."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,11 @@ class _Step:
 
 
 def setting_accuracy(
-    pictures: Iterable[Picture], shot: Shot, views: Array, magnifications: Array | None
+    pictures: Iterable[Picture],
+    shot: Shot,
+    views: Array,
+    magnifications: Array | None,
+    related: bool,
 ) -> dict[str, dict[str, Any]]:
     """For each setting of the shot: its measured values, their correlation, and their error."""
     names, times = list(shot.given("setting")), frame_times(len(views))
@@ -58,7 +61,15 @@ def setting_accuracy(
                 raise Unmeasurable("a focus distance can't be told without depth")
             if np.ptp(asked[name]) == 0:
                 raise Unmeasurable("it never changes, and only changes can be seen")
+            if not related:
+                raise Unmeasurable("the frames don't show the same scene")
             measured, wanted, unit = _series(name, asked, steps, magnifications)
+            if name in _APERTURE:
+                radii_px = _radii_px(pictures, views, int(measured.argmin()))
+                if name == "bokeh" and np.isfinite(radii_px).all():
+                    # Blurs add roughly as their squares do.
+                    measured = np.hypot(radii_px, asked[name][measured.argmin()])
+                    wanted, unit = asked[name], "px"
             if not np.isfinite(measured).all():
                 raise Unmeasurable("some frames are too dark, too bright or too flat")
         except Unmeasurable as why:
@@ -73,10 +84,12 @@ def setting_accuracy(
             "measured": measured.tolist(),
             "asked": wanted.tolist(),
         }
+        if name in _APERTURE and np.isfinite(radii_px).all():
+            report[name]["added_blur_px"] = radii_px.tolist()
         if report[name]["corrcoef"] is None:
             report[name]["reason"] = "the frames don't change"
         elif not unit:
-            report[name]["reason"] = "the size of a blur can't be told without depth"
+            report[name]["reason"] = "the blur that it should give depends on depth"
     return report
 
 
@@ -121,13 +134,27 @@ def _warmth(rgb: Array) -> float:
     return float((rgb[0] - rgb[2]) / np.abs(rgb).sum())
 
 
-def _steps(pictures: Iterable[Picture], views: Array) -> list[_Step]:
-    def small(picture: Picture, view: Array) -> tuple[Plane, Array]:
-        linear = picture.space.to_srgb(resized(picture.linear(), at_most(picture.size, _SIDE_PX)))
-        return linear, rescaled(view, picture.size, size_of_plane(linear))
+def _small(picture: Picture, view: Array) -> tuple[Plane, Array]:
+    linear = picture.space.to_srgb(resized(picture.linear(), at_most(picture.size, _SIDE_PX)))
+    return linear, rescaled(view, picture.size, size_of_plane(linear))
 
+
+def _radii_px(pictures: Iterable[Picture], views: Array, sharpest: int) -> Array:
+    """How much more blurred than the sharpest frame each frame's background is."""
+    picture = next(islice(pictures, sharpest, None))
+    sharp, sharp_view = _small(picture, views[sharpest])
+    radii_px = [
+        widest_blur_px(
+            sharp @ _LUMINANCE, _moved(frame, sharp_view @ np.linalg.inv(view)) @ _LUMINANCE
+        )
+        for frame, view in map(_small, pictures, views)
+    ]
+    return np.array(radii_px) * picture.size[0] / sharp.shape[1]
+
+
+def _steps(pictures: Iterable[Picture], views: Array) -> list[_Step]:
     steps = []
-    for (before, first), (after, second) in pairwise(map(small, pictures, views)):
+    for (before, first), (after, second) in pairwise(map(_small, pictures, views)):
         # Both are resampled, by half the move each, so that neither is the softer for it.
         move = second @ np.linalg.inv(first)
         half = (np.eye(3) + move / move[2, 2]) / 2
@@ -151,7 +178,7 @@ def _compare(pair: Plane) -> _Step:
     usable = ((pair.min(-1) > 0.002) & (pair.max(-1) < 0.9)).all(0)
     if usable.mean() < 0.02:
         return _Step(np.nan, (np.full(3, np.nan), np.full(3, np.nan)), np.nan)
-    luminance = pair @ np.array([0.2126, 0.7152, 0.0722], np.float32)
+    luminance = pair @ _LUMINANCE
     readings = ToneCurve().undo(torch.from_numpy(luminance[:, usable])).numpy()
     detail = [
         np.nanmean(cv2.Laplacian(np.log(plane.clip(0.002)), -1)[usable] ** 2) + 1e-12

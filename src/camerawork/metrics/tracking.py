@@ -141,7 +141,7 @@ class _Keyframe:
             raise Lost
         # Water, smoke and cloth change their look as they move. What keeps its look is the ground.
         local = cv2.blur(cv2.absdiff(self.texture, 128).astype(np.float32), (21, 21))
-        change = change.ravel() / (
+        change = np.where(good, change.ravel(), 0) / (
             local[self.points[:, 1].astype(int), self.points[:, 0].astype(int)] + 1
         )
         if good.sum() > (12 if perspective else 4) * _FEWEST_POINTS:

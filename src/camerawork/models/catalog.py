@@ -39,6 +39,10 @@ class LightMotionSchedule:
     """T1"""
     resume: float = 0.84
     """T2"""
+    background_aware: bool = True
+    aligned: bool = True
+    corrected: bool = True
+    """These three can be switched off for ablations."""
 
 
 @dataclass(frozen=True)
@@ -127,6 +131,11 @@ MODELS = {
 }
 DEFAULT_MODEL = "animatediff"
 DEPTH_MODEL = "depth-anything/Depth-Anything-V2-Small-hf"
+METRIC_MODELS = {
+    "lpips": "timm/vgg16.tv_in1k",
+    "dinov2": "facebook/dinov2-small",
+    "clip": "openai/clip-vit-base-patch32",
+}
 FAMILY_KEY = "_camerawork_family"
 """In a folder's model_index.json: the entry of the table whose defaults suit it."""
 WORDS_KEY = "_camerawork_words"

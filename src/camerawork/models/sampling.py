@@ -32,7 +32,7 @@ class Sampler:
         """Whatever is None is left to the pipeline. `edit` changes the latents after each step."""
         sampling = self.sampling
         width, height = sampling.size or (None, None)
-        asked = {
+        asked: dict[str, dict[str, Any]] = {
             "--negative-prompt": {"negative_prompt": sampling.negative_prompt or None},
             "--frames": {"num_frames": count},
             "--size": {"width": width, "height": height},

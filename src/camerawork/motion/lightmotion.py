@@ -17,11 +17,15 @@ def lightmotion_legs(take: Take, schedule: LightMotionSchedule, steps: int) -> l
         clips = take.backbone.to_clips(handover.noisy)
         views = take.views(clips.shape[1], size_of(clips))
         moved = [
-            permute(clip, views, subject, seeded_by(clip))
+            permute(
+                clip, views, subject & schedule.background_aware, seeded_by(clip), schedule.aligned
+            )
             for clip, subject in zip(clips, take.subject_masks(clips), strict=True)
         ]
         return take.backbone.from_clips(torch.stack(moved))
 
+    if not schedule.corrected:
+        return [Leg(steps, stop=schedule.permute), Leg(steps, schedule.permute, enter=move)]
     return [
         Leg(steps, stop=schedule.permute),
         Leg(steps, schedule.permute, schedule.stop, enter=move),

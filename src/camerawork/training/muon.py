@@ -5,6 +5,7 @@ update takes longer than the backward pass.
 """
 
 from collections import defaultdict
+from functools import reduce
 from typing import Any
 
 import torch
@@ -47,11 +48,11 @@ def _orthogonal(matrices: Tensor) -> Tensor:
         return _orthogonal(matrices.mT).mT
     a, b, c = _QUINTIC
     matrices = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
-    gram, product = matrices @ matrices.mT, None
+    gram, factors = matrices @ matrices.mT, []
     for remaining in reversed(range(_ITERATIONS)):
         factor = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)
         factor.diagonal(dim1=1, dim2=2).add_(a)
-        product = factor if product is None else factor @ product
+        factors.append(factor)
         if remaining:
             gram = factor @ gram @ factor
-    return product @ matrices
+    return reduce(torch.matmul, reversed(factors)) @ matrices

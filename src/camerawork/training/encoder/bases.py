@@ -78,14 +78,16 @@ class Preparer:
         if not path.exists():
             base = self._base(entry, settings)
             with staged(path) as scratch:
-                np.savez(scratch, **vars(base) | {"gap": base.gap.astype(np.float16)})
+                arrays: dict[str, Any] = vars(base) | {"gap": base.gap.astype(np.float16)}
+                np.savez(scratch, **arrays)
         return path
 
     def _base(self, entry: Entry, settings: list[str]) -> Base:
         picture = next(iter(open_clip(entry.image)))
         codes = _of_shape(picture.codes(), self.size)
         codes = resized(codes, at_most(size_of_plane(codes), round(max(self.size) * LONGEST_ZOOM)))
-        gap, thickness = np.zeros((1, 1), np.float32), 0.0
+        gap: Plane = np.zeros((1, 1), np.float32)
+        thickness = 0.0
         if "bokeh" in settings:
             disparity = self._disparity(entry, picture)
             is_flat = np.ptp(np.percentile(disparity, (5, 95))) < 0.25 * disparity.max()

@@ -50,8 +50,8 @@ class DifferentialData(Dataset[Example]):
             if name == main or (
                 rng.random() < _ANOTHER_SETTING and name in (*entry.settings, "shutter", "kelvin")
             ):
-                logs = np.log([SETTINGS[name].low, SETTINGS[name].high])
-                drawn = np.exp(rng.uniform(*logs, frames))
+                low, high = SETTINGS[name].low, SETTINGS[name].high
+                drawn = low * (high / low) ** rng.random(frames)
                 values[name] = np.full(frames, drawn[0]) if rng.random() < _HELD else drawn
         caption = "" if rng.random() < _EMPTY_CAPTIONS else entry.caption or ""
         pixels = simulate(Base.read(path), values, self.size, torch.Generator().manual_seed(number))

@@ -1,0 +1,70 @@
+"""Each way of making a case's clip."""
+
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from camerawork.camera.shot import Shot
+from camerawork.evaluation.suites import ABLATIONS, Case
+from camerawork.generate import generate
+from camerawork.models.catalog import ModelSpec
+from camerawork.models.request import Sampling
+from camerawork.models.sampling import Sampler
+from camerawork.motion.control import control
+from camerawork.optics.planes import Plane
+from camerawork.render import render
+
+_PHRASES = {
+    "bokeh": "with bokeh blur parameter {:g}",
+    "focal_length": "with {:g}mm lens",
+    "shutter": "with shutter speed {:g} second",
+    "kelvin": "with temperature {:g} kelvin",
+}
+
+
+@dataclass(frozen=True)
+class Maker:
+    pipe: Any
+    spec: ModelSpec
+    options: dict[str, Any]
+    """`generate`'s size, steps, frames, encoder and depth_model."""
+
+    def clip(self, case: Case, method: str) -> Plane:
+        """(frames, H, W, 3) uint8"""
+        if method == "prompt":
+            ((name, values),) = case.shot.given().items()
+            prompts = [f"{case.prompt}; {_PHRASES[name].format(value)}" for value in values]
+            return np.concatenate(
+                [self._generated(case, prompt, Shot(), "physical", 1) for prompt in prompts]
+            )
+        if method in ("learned", "physical"):
+            return self._generated(case, case.prompt, case.shot, method, None)
+        if method == "warp":
+            return cropped_and_warped(self.clip(case, "none"), case.shot)
+        name, spec = method.split("-")[0], self.spec
+        spec = replace(spec, lightmotion=replace(spec.lightmotion, **ABLATIONS.get(method, {})))
+        size, steps = self.options["size"], self.options["steps"]
+        sampling = Sampling.read(spec, case.prompt, "", size, steps, None, case.seed, False)
+        sampler = Sampler(self.pipe, sampling.with_defaults(spec, name == "lightmotion"))
+        with (
+            nullcontext()
+            if name == "none"
+            else control(self.pipe, case.shot, method=name, model=spec)
+        ):
+            return np.array(sampler.frames(self.options["frames"] or spec.frames))
+
+    def _generated(
+        self, case: Case, prompt: str, shot: Shot, optics: str, frames: int | None
+    ) -> Plane:
+        options = dict(self.options, frames=frames, seed=case.seed, progress=False)
+        if optics != "learned":
+            options["encoder"] = None
+        made = generate(prompt, shot, self.pipe, optics=optics, **options)
+        return np.stack([np.asarray(frame) for frame in made])
+
+
+def cropped_and_warped(clip: Plane, shot: Shot) -> Plane:
+    """What an editor would do: crop until the move fits inside the finished clip."""
+    return np.array(render(clip, shot, fit=True))
