@@ -10,7 +10,7 @@ import diffusers
 import numpy as np
 import torch
 import transformers
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 
 from camerawork.training.tiny.networks import new_tokenizer
 
@@ -83,4 +83,24 @@ def write_repository(folder, size="small"):
         down_block_types=("DownEncoderBlock2D",) * 4,
         up_block_types=("UpDecoderBlock2D",) * 4,
     ).save_pretrained(base / "vae")
+    _with_names_of_2022(base)
     return folder
+
+
+def _with_names_of_2022(base):
+    """Stable Diffusion 1.5's parts were saved by the libraries of that year."""
+    file = base / "text_encoder/model.safetensors"
+    text = {
+        f"text_model.{k.removeprefix('text_model.')}": v.clone() for k, v in load_file(file).items()
+    }
+    save_file(text | {"text_model.embeddings.position_ids": torch.arange(77)[None]}, file)
+    file = base / "vae/diffusion_pytorch_model.safetensors"
+    vae = {key: tensor.clone() for key, tensor in load_file(file).items()}
+    for new, old in {
+        "to_q": "query",
+        "to_k": "key",
+        "to_v": "value",
+        "to_out.0": "proj_attn",
+    }.items():
+        vae = {key.replace(new, old): tensor for key, tensor in vae.items()}
+    save_file(vae, file)

@@ -17,11 +17,13 @@ from camerawork.metrics.steadiness import residuals
 from camerawork.metrics.tracking import track
 from camerawork.metrics.unmeasurable import Unmeasurable, attempt
 from camerawork.reference import reference_frames, small_frames
+from camerawork.stage.request import has_lens_blur
 
 if TYPE_CHECKING:
     from camerawork.metrics.perceptual import Networks
 
 MOTION = ("pan_x", "pan_y", "zoom", "roll")
+_MOST_REFERENCE_FRAMES = 120
 _SAME_SCENE = 0.45
 """The least likeness of layout at which frames that can't be tracked still show one scene."""
 
@@ -46,6 +48,11 @@ class Scoring:
         # Heavy blur or over-exposure can defeat the tracker. The frames are then taken to be as
         # asked, and their likeness says whether they are.
         self.aligning = self.achieved if self.tracked or self.commanded is None else self.commanded
+        if has_lens_blur(shot) and self.commanded is not None:
+            # A change of blur shifts the tracker by a few pixels, which would read as more blur.
+            misses_px = pixel_errors(self.aligning, self.commanded, self.size)
+            if misses_px.max() < 0.03 * max(self.size):
+                self.aligning = self.commanded
 
     def report(self) -> dict[str, Any]:
         path = describe_path(self.achieved, self.size) if self.tracked else None
@@ -135,6 +142,10 @@ class Scoring:
         varying = [n for n in still.given("setting") if len({k.value for k in still.keys(n)}) > 1]
         if self.shot.moving() or not varying or self.clip.count == 1:
             raise Unmeasurable("a reference is simulated for changing settings on a still camera")
+        if self.clip.count > _MOST_REFERENCE_FRAMES:
+            raise Unmeasurable(
+                f"a reference is simulated for {_MOST_REFERENCE_FRAMES} frames at most"
+            )
         return reference_frames(self.clip, self.shot, *self.depth)
 
     def _accuracy(self, path: list[dict[str, float]] | None) -> dict[str, dict[str, Any]]:

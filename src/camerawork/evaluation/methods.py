@@ -58,7 +58,7 @@ class Maker:
     def _generated(
         self, case: Case, prompt: str, shot: Shot, optics: str, frames: int | None
     ) -> Plane:
-        options = dict(self.options, frames=frames, seed=case.seed, progress=False)
+        options: dict[str, Any] = dict(self.options, frames=frames, seed=case.seed, progress=False)
         if optics != "learned":
             options["encoder"] = None
         made = generate(prompt, shot, self.pipe, optics=optics, **options)

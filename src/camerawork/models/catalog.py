@@ -102,6 +102,7 @@ MODELS = {
             frames=5,
             size=(384, 256),
             guidance=8,
+            dtype="float32",
             encoder=PUBLISHED,
         ),
         ModelSpec(
