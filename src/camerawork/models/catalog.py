@@ -126,7 +126,7 @@ MODELS = {
             guided=GuidedSchedule(
                 draft_share=0.32, resume=0.68, release=0.18, travelling_noise=0.4, settling=1
             ),
-            lightmotion=LightMotionSchedule(permute=0.5, resume=0.55),
+            lightmotion=LightMotionSchedule(permute=0.35, resume=0.55),
         ),
     )
 }
