@@ -24,7 +24,7 @@ def camerawork() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Whatever the user can correct ends in one line and exit status 2."""
-    # Huge pages for large tensors: on a photo, page faults otherwise cost as much as the optics.
+    # Huge pages for large tensors: page faults are a sizeable part of rendering a photo.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     # A kill then unwinds as Ctrl-C does, and takes its scratch files with it.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
