@@ -183,3 +183,11 @@ def test_heavy_libraries_load_only_when_needed(arguments, unwanted):
     imported = {line.split("|")[-1].strip() for line in run.stderr.splitlines()}
     assert "camerawork.cli" in imported
     assert unwanted not in imported
+
+
+@pytest.mark.usefixtures("photo")
+def test_a_later_run_writes_the_same_bytes(cli, tmp_path):
+    command = ["render", "photo.png", "--kelvin", "4000", "-o"]
+    cli(*command, "first.png")
+    subprocess.run([sys.executable, "-m", "camerawork", *command, "later.png"], check=True)
+    assert (tmp_path / "first.png").read_bytes() == (tmp_path / "later.png").read_bytes()

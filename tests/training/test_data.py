@@ -29,6 +29,7 @@ def depth_m(side=192):
         {"metadata.csv": CSV},
         {"Metadata.CSV": '\ufeffFile_Name; Caption\r\na 1.png;a café, at noon\r\n;\r\n\r\n'
                          'b.png;"the ""sea""; a boat"'},
+        {"metadata.csv": "sep=,\n" + CSV.replace("file_", "File ").replace("a b", "a\u00a0b")},
         {"metadata.jsonl": JSONL},
         {"metadata.jsonl": "\ufeff" + JSONL.replace("\n", "\r\n\r\n")},
         {"a 1.TXT": "\ufeffa café, at noon\r\n", "b.caption": CAPTIONS["b.png"]},

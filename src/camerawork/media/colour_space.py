@@ -59,11 +59,16 @@ class ColourSpace:
         return linear if self is SRGB else cv2.transform(linear, self.srgb_from_rgb)
 
 
+def _undated(icc: bytes) -> bytes:
+    """A new profile's header has the time in it, and equal pictures should be equal files."""
+    return icc[:24] + np.array([2000, 1, 1, 0, 0, 0], ">u2").tobytes() + icc[36:]
+
+
 def _profile(primaries: tuple[float, ...], white: tuple[float, ...] = D65, **curve: Any) -> bytes:
-    return imagecodecs.cms_profile("rgb", whitepoint=white, primaries=primaries, **curve)
+    return _undated(imagecodecs.cms_profile("rgb", whitepoint=white, primaries=primaries, **curve))
 
 
-SRGB = ColourSpace(_SRGB_CURVE, np.eye(3), imagecodecs.cms_profile("srgb"))
+SRGB = ColourSpace(_SRGB_CURVE, np.eye(3), _undated(imagecodecs.cms_profile("srgb")))
 _LINEAR_SRGB_ICC = _profile(PRIMARIES["sRGB"], gamma=1)
 
 

@@ -25,9 +25,8 @@ def loading(name: str, advice: str, *libraries: Any) -> Iterator[None]:
             raise
         except Exception as error:
             # The hub, the file formats and the model classes each raise types of their own.
-            raise UserError(
-                f"Can't load the model {name}: {first_line(error)}. {advice}"
-            ) from error
+            cause = first_line(error).split(". If you were trying")[0]
+            raise UserError(f"Can't load the model {name}: {cause}. {advice}") from error
 
 
 def _hidden_bar(make: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -68,7 +69,8 @@ def _caption_beside(image: Path, files: dict[str, Path]) -> str | None:
 def _rows(table: Path) -> list[dict[str, Any]]:
     with reading(table):
         text = table.read_text("utf-8-sig").strip()
-        lines = text.split("\n")
+        # Excel puts a line that names the separator above the header.
+        lines = re.sub(r"^sep=.\n", "", text).split("\n")
         if table.suffix.lower() == ".json":
             rows = json.loads(text)
         elif table.suffix.lower() == ".jsonl":
@@ -82,7 +84,7 @@ def _rows(table: Path) -> list[dict[str, Any]]:
                         f"row {number} has more cells than the header. Quote its caption"
                     )
         return [
-            {key.strip().lower(): value for key, value in row.items()}
+            {"_".join(key.lower().split()): value for key, value in row.items()}
             for row in rows
             if any(str(value or "").strip() for value in row.values())
         ]
@@ -100,4 +102,7 @@ def _entry(row: dict[str, Any], home: Path, table: Path, **known: Any) -> Entry:
         raise UserError(
             f"{table} has a row with no file_name or no text: {str(row)[:80]}. Give each row both."
         )
-    return Entry(path(image), cell(_CAPTION), path(depth) if depth else None, **known)
+    caption = cell(_CAPTION)
+    return Entry(
+        path(image), caption and " ".join(caption.split()), path(depth) if depth else None, **known
+    )
