@@ -23,6 +23,8 @@ class GuidedSchedule:
     """Down to here, exposed ground is held to its fill."""
     release: float = 0.5
     """Down to here, the known area is held to the warp and exposed ground is tied together."""
+    subject_release: float = 0.5
+    """Down to here the subject is held too. Letting it go sooner has the model redraw it."""
     travelling_noise: float = 0.25
     """The share of the noise's variance that moves with the scene."""
     settling: float = 0
@@ -124,7 +126,12 @@ MODELS = {
             guidance=2.5,
             dtype="float32",
             guided=GuidedSchedule(
-                draft_share=0.32, resume=0.68, release=0.18, travelling_noise=0.4, settling=1
+                draft_share=0.32,
+                resume=0.68,
+                release=0,
+                subject_release=0.3,
+                travelling_noise=0.4,
+                settling=1,
             ),
             lightmotion=LightMotionSchedule(permute=0.35, resume=0.55),
         ),

@@ -94,4 +94,5 @@ class _Hold:
         if level > self.schedule.fill_release:
             return self.guide
         changes = agreed(clean - self.guide, self.subject, self.views)
-        return self.guide + (1 - self.seen) * changes
+        held = self.guide + (1 - self.seen) * changes
+        return held.lerp(clean, self.subject) if level < self.schedule.subject_release else held
