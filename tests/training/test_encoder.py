@@ -68,3 +68,9 @@ def test_two_processes_and_accumulation_equal_one_larger_batch(cli, command):
     cli(*command, "--batch", 1, "--accumulation", 2, "-o", "accumulated")
     for run in ("two", "accumulated"):
         assert (merges(run) - merges("one")).norm() < 0.01 * merges("one").norm()
+
+
+def test_mixed_precision_trains(cli, command):
+    cli(*command, "--steps", 1, "--batch", 1, "--mixed-precision", "bf16", "-o", "run")
+    assert merges("run").isfinite().all()
+    assert merges("run").any()

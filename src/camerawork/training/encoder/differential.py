@@ -58,6 +58,7 @@ class DifferentialData(Dataset[Example]):
         return Example(torch.from_numpy(pixels), values, caption, number)
 
 
+@torch.autocast("cpu", enabled=False)
 def simulate(base: Base, values: Values, size: Size, generator: torch.Generator) -> Plane:
     """(frames, H, W, 3) uint8. `render`'s optics, without its costly guess at hidden ground."""
     neutral_mm = SETTINGS["focal_length"].neutral
