@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from camerawork.camera.camera import Array, Size
 from camerawork.encoder.injection import Adapter, Condition, motion_modules
 from camerawork.encoder.network import Shape
-from camerawork.encoder.settings import SETTINGS, Values
+from camerawork.encoder.settings import SETTINGS, Values, frames_of
 from camerawork.encoder.text import differences, text_features
 from camerawork.errors import UserError, first_line
 from camerawork.media.atomic import staged
@@ -64,7 +64,7 @@ class OwnAdapter(Adapter):
         """(frames, channels)"""
         like, parts = self.encoder.conv_in.weight, []
         for name, reader in zip(self.settings, self.text_readers, strict=True):
-            steps = like.new_zeros(_frames_of(values), self.text_width)
+            steps = like.new_zeros(frames_of(values), self.text_width)
             if name in values:
                 # A fixed width keeps each digit's place the same from frame to frame.
                 prompts = [f"{name.split('_')[0]} {value:08.2f}" for value in values[name]]
@@ -138,10 +138,6 @@ def coarse_embedding(values: Values, cells: Size) -> Tensor:
     return torch.from_numpy(np.stack(channels, 1).astype(np.float32))
 
 
-def _frames_of(values: Values) -> int:
-    return len(next(iter(values.values())))
-
-
 def _with_neutrals(values: Values) -> Values:
-    frames = _frames_of(values)
+    frames = frames_of(values)
     return {name: np.full(frames, float(s.neutral)) for name, s in SETTINGS.items()} | values

@@ -36,6 +36,10 @@ SETTINGS = {
 }
 
 
+def frames_of(values: Values) -> int:
+    return len(next(iter(values.values())))
+
+
 def learned_values(shot: Shot, frames: int) -> Values:
     return _converted(
         shot, {name: values_at(shot, name, frame_times(frames)) for name in _of(shot)}

@@ -8,13 +8,13 @@ from PIL import Image
 from torch import Tensor
 
 from camerawork.encoder.injection import Adapter, steering
-from camerawork.encoder.settings import Values
+from camerawork.encoder.settings import Values, frames_of
 from camerawork.models.sampling import Sampler
 
 
 def sweep(sampler: Sampler, adapter: Adapter, values: Values) -> list[Image.Image]:
     """Too few values are repeated. Too many are made in groups that share some anchor frames."""
-    (least, most), count = adapter.frames, len(next(iter(values.values())))
+    (least, most), count = adapter.frames, frames_of(values)
 
     def clip(chosen: Any, **options: Any) -> list[Image.Image]:
         group = {name: series[chosen] for name, series in values.items()}

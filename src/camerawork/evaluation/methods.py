@@ -42,7 +42,8 @@ class Maker:
         if method in ("learned", "physical"):
             return self._generated(case, case.prompt, case.shot, method, None)
         if method == "warp":
-            return cropped_and_warped(self.clip(case, "none"), case.shot)
+            # What an editor would do: crop until the move fits inside the finished clip.
+            return np.array(render(self.clip(case, "none"), case.shot, fit=True))
         name, spec = method.split("-")[0], self.spec
         spec = replace(spec, lightmotion=replace(spec.lightmotion, **ABLATIONS.get(method, {})))
         size, steps = self.options["size"], self.options["steps"]
@@ -63,8 +64,3 @@ class Maker:
             options["encoder"] = None
         made = generate(prompt, shot, self.pipe, optics=optics, **options)
         return np.stack([np.asarray(frame) for frame in made])
-
-
-def cropped_and_warped(clip: Plane, shot: Shot) -> Plane:
-    """What an editor would do: crop until the move fits inside the finished clip."""
-    return np.array(render(clip, shot, fit=True))

@@ -1,4 +1,4 @@
-"""Line charts, as PNG or SVG."""
+"""Line charts, as PNG."""
 
 import io
 from collections.abc import Mapping, Sequence
@@ -10,7 +10,7 @@ Panels = Mapping[str, Mapping[str, Sequence[float]]]
 """Series by name, in panels by title."""
 
 
-def chart(panels: Panels, x_label: str, kind: str = "png") -> bytes:
+def chart(panels: Panels, x_label: str) -> bytes:
     rows = -(-len(panels) // 2)
     figure = extra("matplotlib.figure", "evaluate").Figure(
         (min(len(panels), 2) * 5.5, rows * 3.2), layout="tight"
@@ -23,7 +23,7 @@ def chart(panels: Panels, x_label: str, kind: str = "png") -> bytes:
             )
         axes.xaxis.get_major_locator().set_params(integer=True)
         axes.legend()
-    figure.savefig(file := io.BytesIO(), format=kind)
+    figure.savefig(file := io.BytesIO(), format="png")
     return file.getvalue()
 
 

@@ -5,7 +5,6 @@ import logging
 import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +19,7 @@ from camerawork.encoder.own import Design, OwnAdapter
 from camerawork.encoder.text import text_features
 from camerawork.errors import UserError
 from camerawork.media.atomic import staged
+from camerawork.media.opening import extra
 from camerawork.models.backbone import backbone_of
 from camerawork.models.catalog import find_model
 from camerawork.models.pipelines import load_pipeline
@@ -48,10 +48,7 @@ class Job:
 
 def train_encoder(folder: Path, job: Job, device: str | None, precision: str | None) -> Path:
     """Train in `folder`, carrying on from whatever it holds. Returns the encoder's file."""
-    if not find_spec("tensorboard"):
-        raise UserError(
-            'Training needs an extra. In Camerawork\'s folder, run: pip install ".[train]"'
-        )
+    extra("tensorboard", "train")
     _require_same_job(folder, job)
     with team.joined(device, precision, log_with="tensorboard", project_dir=folder) as accelerator:
         data = _data(folder, job, accelerator.device)
