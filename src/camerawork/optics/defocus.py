@@ -6,6 +6,8 @@ a blurred foreground turns see-through. Wide blurs are done on smaller copies.
 """
 
 import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from itertools import product
 
 import numpy as np
@@ -14,15 +16,20 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from camerawork.camera.camera import Camera, Size
-from camerawork.optics.aperture import aperture_spectrum
-from camerawork.optics.layers import put_behind
+from camerawork.optics.aperture import convolved
 from camerawork.parallel import in_parallel
 
 Sheet = tuple[Tensor, Tensor]
 """A layer's values, and its blur radius in pixels: positive in front of the focus."""
 
-_FINEST_SPACING_PX, _SPACING_GROWTH = 0.6, 0.05
-_LARGEST_TILE_PX = 256
+Front = tuple[Tensor, float]
+"""The coverage of what is nearer, and the blur radius of its farthest part."""
+
+_WIDEST_PX, _GROWTH = 5, 3
+"""The widest blur at full size, and how that grows with each halving."""
+_FINEST_SPACING_PX, _SPACING_GROWTH = 0.6, 0.01
+_ASIDE = 1e4
+_LARGEST_TILE_PX = 288
 _STRIP_ROWS = 128
 """Whole-picture steps go strip by strip, so that a large photo needs no further copies."""
 
@@ -41,60 +48,88 @@ def sparing_subject(gap: Tensor, thickness: float) -> Tensor:
 
 def defocus(sheets: list[Sheet], blades: int | None = None) -> Tensor:
     """(channels, H, W)"""
-    widest_px = float(np.clip(8e6 / sheets[0][1].numel(), 6, 32))
+    # Only the disc of a light has a rim crisp enough to miss the pixels that halving takes.
+    has_lights = any(values.amax() > 1.5 for values, _ in sheets[:2])
+    widest_px = float(np.clip(has_lights * 8e6 / sheets[0][1].numel(), _WIDEST_PX, 32))
     stack = _blur(sheets, blades, widest_px)
     return stack[:-1].div_(stack[-1].clamp_(min=1e-6)).clamp_(min=0)
 
 
-def _blur(sheets: list[Sheet], blades: int | None, widest_px: float) -> Tensor:
-    """Blurs up to `widest_px` at this size; what is nearer or farther goes on at half the size."""
-    outer: list[Tensor | None] = []
-    for side in (1, -1):
-        halves = [
-            half
-            for values, radius_px in sheets
-            if (radius_px.amax() if side > 0 else -radius_px.amin()) > 0.8 * widest_px
-            and (half := _halved_beyond(values, radius_px, side * widest_px))[0][-1].amax() > 2.5e-5
-        ]
-        outer.append(_blur(halves, blades, min(1.4 * widest_px, 24)) if halves else None)
-    near, far = outer
-    result = _blur_tiles(sheets, blades, widest_px)
+def _blur(
+    sheets: list[Sheet], blades: int | None, widest_px: float, front: Front | None = None
+) -> Tensor:
+    """Blurs up to `widest_px` at this size; what is nearer or farther goes on at half the size.
 
+    With a `front`, the result is what shows through it, as if it weren't there.
+    """
+    stack, wider_px = torch.zeros_like(sheets[0][0]), min(_GROWTH * widest_px, 24)
+    front_px, seam_px = math.inf, 0.9 * widest_px
+    if front:
+        stack[-1], front_px = front
+    elif near := _beyond(sheets, widest_px):
+        _put_doubled_under(stack, _blur(near, blades, wider_px))
+        front_px = seam_px
+    _blur_tiles(stack, front_px, sheets, blades, widest_px)
+    if far := _beyond(sheets, -widest_px):
+        # A surface that is cut at the seam must still hide what is behind it.
+        coverage = _halved(stack[-1]).clamp_(max=0.95)
+        _put_doubled_under(stack, _blur(far, blades, wider_px, (coverage, -seam_px / 2)))
+    if front:
+        stack[-1] -= front[0]
+        stack /= 1 - front[0]
+    return stack
+
+
+def _by_strips(work: Callable[[int], None], planes: Tensor) -> None:
+    list(in_parallel(work, range(0, planes.shape[-2], _STRIP_ROWS), planes.device))
+
+
+def _put_doubled_under(stack: Tensor, half: Tensor) -> None:
     def join(top: int) -> None:
-        def enlarged(half: Tensor) -> Tensor:
-            above = min(top // 2, 1)
-            rows = half[None, :, top // 2 - above : (top + _STRIP_ROWS) // 2 + 1]
-            doubled = F.interpolate(rows, scale_factor=2, mode="bilinear")[0, :, 2 * above :]
-            return doubled[:, : strip.shape[1], : strip.shape[2]]
+        strip, above = stack[:, top : top + _STRIP_ROWS], min(top // 2, 1)
+        rows = half[None, :, top // 2 - above : (top + _STRIP_ROWS) // 2 + 1]
+        doubled = F.interpolate(rows, scale_factor=2, mode="bilinear")[0, :, 2 * above :]
+        strip.addcmul_(doubled[:, : strip.shape[1], : strip.shape[2]], 1 - strip[-1])
 
-        strip = result[:, top : top + _STRIP_ROWS]
-        if near is not None:
-            strip.copy_(put_behind(enlarged(near), strip))
-        if far is not None:
-            put_behind(strip, enlarged(far))
-
-    if near is not None or far is not None:
-        list(in_parallel(join, range(0, result.shape[1], _STRIP_ROWS), result.device))
-    return result
+    _by_strips(join, stack)
 
 
-def _halved_beyond(values: Tensor, radius_px: Tensor, widest_px: float) -> Sheet:
+def _halved(planes: Tensor) -> Tensor:
+    """Several times as fast as pooling."""
+    height, width = planes.shape[-2:]
+    if height % 2 or width % 2:
+        even = F.pad(planes.reshape(-1, height, width), (0, width % 2, 0, height % 2), "replicate")
+        planes = even.view(*planes.shape[:-2], *even.shape[1:])
+    rows = planes[..., ::2, :] + planes[..., 1::2, :]
+    return (rows[..., ::2] + rows[..., 1::2]).mul_(0.25)
+
+
+def _beyond(sheets: list[Sheet], widest_px: float) -> list[Sheet]:
     """What is blurred by more than `widest_px`, on that side of the focus, at half the size."""
-    halves = values.new_zeros(len(values) + 1, *((side + 1) // 2 for side in radius_px.shape))
 
-    def halve(top: int) -> None:
-        strip, radii = values[:, top : top + _STRIP_ROWS], radius_px[top : top + _STRIP_ROWS]
-        share, half = (
-            _share_beyond(radii, widest_px),
-            halves[:, top // 2 : (top + _STRIP_ROWS) // 2],
-        )
-        if (covered := share * strip[-1]).amax() > 0:
-            half[:-1] = F.avg_pool2d(strip * share, 2, ceil_mode=True)
-            half[-1:] = F.avg_pool2d(covered.mul_(radii)[None], 2, ceil_mode=True)
-            half[-1] /= 2 * half[-2].clamp(min=1e-6)
+    def halved(values: Tensor, radius_px: Tensor) -> Sheet:
+        halves = values.new_zeros(len(values) + 1, *((side + 1) // 2 for side in radius_px.shape))
 
-    list(in_parallel(halve, range(0, len(radius_px), _STRIP_ROWS), values.device))
-    return halves[:-1], halves[-1]
+        def halve(top: int) -> None:
+            strip, radii = values[:, top : top + _STRIP_ROWS], radius_px[top : top + _STRIP_ROWS]
+            share = _share_beyond(radii, widest_px)
+            if (covered := share * strip[-1]).amax() > 0:
+                half = halves[:, top // 2 : (top + _STRIP_ROWS) // 2]
+                half[:-1] = _halved(strip * share)
+                mean_px = _halved(covered.mul_(radii)).div_(half[-2].clamp(min=1e-6))
+                # Halving and doubling spread light as far as a disc of one small pixel does.
+                half[-1] = mean_px.square_().sub_(4).clamp_(min=0).sqrt_()
+                half[-1] *= math.copysign(0.5, widest_px)
+
+        _by_strips(halve, values)
+        return halves[:-1], halves[-1]
+
+    return [
+        half
+        for values, radius_px in sheets
+        if (radius_px.amax() if widest_px > 0 else radius_px.amin()) / widest_px > 0.8
+        and (half := halved(values, radius_px))[0][-1].amax() > 2.5e-5
+    ]
 
 
 def _share_beyond(radius_px: Tensor, widest_px: float) -> Tensor:
@@ -102,99 +137,92 @@ def _share_beyond(radius_px: Tensor, widest_px: float) -> Tensor:
     return (radius_px * (5 / widest_px)).sub_(4).clamp_(0, 1)
 
 
-def _blur_tiles(sheets: list[Sheet], blades: int | None, widest_px: float) -> Tensor:
-    """Tile by tile, as each has only a few slices in it and then fits in the cache."""
-    result = torch.zeros_like(sheets[0][0])
-    reach_px = min(widest_px, max(radius_px.abs().amax().item() for _, radius_px in sheets))
+def _blur_tiles(
+    stack: Tensor, front_px: float, sheets: list[Sheet], blades: int | None, widest_px: float
+) -> None:
+    """Behind what `stack` holds, whose last slice had a radius of `front_px`.
+
+    Tile by tile, as each has only a few slices in it and then fits in the cache.
+    """
+    reach_px = min(widest_px, max(max(r.amax().item(), -r.amin().item()) for _, r in sheets))
     halo = math.ceil(1.3 * reach_px if blades else reach_px) + 1
-    shape = [_tile_side(side, halo) for side in result.shape[1:]]
+    shape = [_tile_side(side, halo) for side in stack.shape[1:]]
     height, width = (side - 2 * halo for side in shape)
 
     def blur_tile(place: tuple[int, int]) -> None:
         top, left = place
-        corner = top - halo, left - halo
-        tiles = [
-            (_window(values, corner, shape), _window(radius_px[None], corner, shape)[0])
-            for values, radius_px in sheets
-        ]
-        target = result[:, top : top + height, left : left + width]
-        nearer: list[tuple[float, Tensor]] = []
-        for radius_px, values in _slices(tiles, widest_px):
-            if abs(radius_px) > 0.15:
-                spectrum = aperture_spectrum(
-                    round(radius_px * 16) / 16, blades, shape[0], shape[1], values.device
-                )
-                values = torch.fft.irfft2(torch.fft.rfft2(values) * spectrum, shape)
+        target = stack[:, top : top + height, left : left + width]
+        nearer = [(front_px, 1 - target[-1])]
+        for radius_px, values in _slices(sheets, (top - halo, left - halo), shape, widest_px):
+            values = convolved(values, radius_px, blades)
             values = values[:, halo : halo + target.shape[1], halo : halo + target.shape[2]]
             # Slices close in depth abut; one that is well in front is a veil, dimming all alike.
             apart_px = radius_px + max(1.5, 0.2 * abs(radius_px))
-            veil = next(
-                (coverage for other_px, coverage in reversed(nearer) if other_px > apart_px), None
-            )
-            put_behind(target, values if veil is None else values * (1 - veil))
-            nearer.append((radius_px, target[-1].clone()))
+            clear = next((room for other_px, room in reversed(nearer) if other_px > apart_px), 1)
+            taken = (nearer[-1][1] / values[-1].clamp(min=1e-6)).clamp_(min=0)
+            target.addcmul_(values, taken.clamp_(max=clear))
+            nearer.append((radius_px, 1 - target[-1]))
 
-    places = product(range(0, result.shape[1], height), range(0, result.shape[2], width))
-    list(in_parallel(blur_tile, places, result.device))
-    return result
+    places = product(range(0, stack.shape[1], height), range(0, stack.shape[2], width))
+    list(in_parallel(blur_tile, places, stack.device))
 
 
 def _tile_side(side: int, halo: int) -> int:
     """The least that covers `side` in as few tiles as the largest would."""
     tiles = math.ceil(side / (_LARGEST_TILE_PX - 2 * halo))
-    return 32 * math.ceil((side / tiles + 2 * halo) / 32)
+    # Wide blurs go through the FFT, which is fastest on round lengths.
+    unit = 32 if halo > _WIDEST_PX + 1 else 8
+    return unit * math.ceil((side / tiles + 2 * halo) / unit)
 
 
 def _window(planes: Tensor, corner: tuple[int, int], shape: list[int]) -> Tensor:
     """A crop, mirrored where it overhangs."""
-    picks = []
-    for axis, (start, length) in enumerate(zip(corner, shape, strict=True), 1):
-        side = planes.shape[axis]
-        folded = np.arange(start, start + length) % (2 * side)
-        folded = np.minimum(folded, 2 * side - 1 - folded)
-        # Both axes are cropped before either is copied.
-        planes = planes.narrow(axis, int(folded.min()), int(np.ptp(folded)) + 1)
-        if planes.shape[axis] < length:
-            picks.append((axis, torch.from_numpy(folded - folded.min()).to(planes.device)))
-    for axis, index in picks:
-        planes = planes.index_select(axis, index)
+    (top, left), (height, width) = corner, shape
+    planes = planes[:, max(top, 0) : top + height, max(left, 0) : left + width]
+    for axis, before, length in ((1, max(-top, 0), height), (2, max(-left, 0), width)):
+        while (missing := length - (side := planes.shape[axis])) > 0:
+            head, tail = min(before, side), min(missing - before, side)
+            ends = planes.narrow(axis, 0, head), planes.narrow(axis, side - tail, tail)
+            planes = torch.cat([ends[0].flip(axis), planes, ends[1].flip(axis)], axis)
+            before -= head
     return planes
 
 
-def _slices(tiles: list[Sheet], widest_px: float) -> list[tuple[float, Tensor]]:
-    """Near to far. A pixel is shared between two slices, so no band shows on a slope."""
-    parts, ceiling = [], torch.full_like(tiles[0][1], math.inf)
-    for values, radius_px in tiles:
-        kept = 1 - _share_beyond(radius_px.abs(), widest_px)
-        if (present := kept * values.amax(0) > 1e-4).any():
-            place = (
-                torch.asinh(radius_px * (_SPACING_GROWTH / _FINEST_SPACING_PX)) / _SPACING_GROWTH
-            )
-            # What is hidden must not share a slice with what hides it, however alike their blurs.
-            place = torch.minimum(place, ceiling)
-            ceiling = torch.where(present & (values[-1] > 0.5), place.floor() - 1, ceiling)
-            low = place[present].floor().long()
-            lows = (torch.bincount(low + 999).nonzero()[:, 0] - 999).tolist()
-            brightness = (values[:3].sum(0) + 0.1 * values[-1]).clamp_(min=0) * kept
-            parts.append(
-                (
-                    values * kept,
-                    torch.stack([brightness, brightness * radius_px]).flatten(1),
-                    place,
-                    {i + up for i in lows for up in (0, 1)},
-                )
-            )
-    slices = []
-    for index in sorted(set().union(*(indices for *_, indices in parts)), reverse=True):
-        total, sums = torch.zeros_like(tiles[0][0]), tiles[0][0].new_zeros(2)
-        for values, moments, place, indices in parts:
-            if index in indices:
-                share = (1 - (place - index).abs_()).clamp_(min=0)
-                total.addcmul_(values, share)
-                sums += moments @ share.flatten()
-        # The mean radius of the light that is in it, so that a flat wall or a lamp is blurred
-        # exactly.
-        mass, moment = sums.tolist()
-        if mass > 1e-4:
-            slices.append((moment / mass, total))
-    return slices
+def _slices(
+    sheets: list[Sheet], corner: tuple[int, int], shape: list[int], widest_px: float
+) -> Iterator[tuple[float, Tensor]]:
+    """A tile, near to far. A pixel is shared between two slices, so no band shows on a slope."""
+    parts: dict[int, list[tuple[Tensor, Tensor, Tensor]]] = defaultdict(list)
+    ceiling = None
+    for values, radius_px in sheets:
+        radius_px = _window(radius_px[None], corner, shape)[0].contiguous()
+        if (width_px := radius_px.abs()).amin() >= widest_px:
+            continue
+        values = _window(values, corner, shape) * (1 - _share_beyond(width_px, widest_px))
+        moments = values.new_empty(2, *shape)
+        light = torch.add(values[0], values[1], out=moments[0]).add_(values[2])
+        if light.add_(values[-1], alpha=0.1).clamp_(min=0).amax() <= 1e-5:
+            continue
+        torch.mul(light, radius_px, out=moments[1])
+        place = radius_px / width_px.mul_(_SPACING_GROWTH).add_(_FINEST_SPACING_PX)
+        # What is hidden must not share a slice with what hides it, however alike their blurs.
+        if ceiling is not None:
+            place.clamp_(max=ceiling)
+        low = place.floor()
+        below = values[-1].round().sub_(1).mul_(-_ASIDE).add_(low).sub_(1)
+        ceiling = below if ceiling is None else below.clamp_(max=ceiling)
+        # Arithmetic sets the empty pixels aside, as masks are many times slower.
+        aside = light.sub(1e-5).sign_().clamp_(max=0).mul_(_ASIDE)
+        for index in range(int((low - aside).amin()), int(low.add_(aside).amax()) + 2):
+            parts[index].append((values, place, moments.flatten(1)))
+    for index in sorted(parts, reverse=True):
+        total, mass, moment = None, 0.0, 0.0
+        for values, place, moments in parts[index]:
+            share = (place - index).abs_().neg_().add_(1).clamp_(min=0)
+            own_mass, own_moment = (moments @ share.flatten()).tolist()
+            if own_mass > 1e-4:
+                total = values * share if total is None else total.addcmul_(values, share)
+                mass, moment = mass + own_mass, moment + own_moment
+        # The mean radius of the light in it, so that a flat wall or a lamp is blurred exactly.
+        if total is not None:
+            yield moment / mass, total

@@ -115,9 +115,9 @@ def _cuts(far: Plane, near: Plane) -> list[float]:
     """A few disparities, such that nearly every edge has one between its two sides."""
     if not far.size:
         return []
-    stride = max(len(far) // 20_000, 1)
+    stride = max(len(far) // 4000, 1)
     far, near = far[::stride], near[::stride]
-    levels = np.linspace(far.min(), near.max(), 98)[1:-1]
+    levels = np.linspace(far.min(), near.max(), 98, dtype=np.float32)[1:-1]
     # An edge is best cut midway: both of its surfaces then stay whole.
     place = (levels[:, None] - far) / (near - far)
     worth = np.where(

@@ -1,18 +1,17 @@
 """Unmixing the pixels on a depth edge, whose colour is part near surface and part far."""
 
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
 
 import cv2
 import numpy as np
-import torch
-from torch import Tensor
 
 from camerawork.optics.planes import Plane, local_max, local_min, taps
 from camerawork.parallel import in_parallel
 
 _OUTLINE_DOUBT = 0.2
 """Scales the variance of the alpha that the depth map alone suggests."""
-_CHUNK = 20_000
+_CHUNK = 4000
 
 
 @dataclass(frozen=True)
@@ -39,47 +38,56 @@ def edge_matte(image: Plane, disparity: Plane, step: float, width_px: int) -> Ma
     prior = np.where(disparity[zone] - far > gap / 2, prior.clip(0.55), prior.clip(0, 0.45))
 
     colours, neighbours = image.reshape(-1, image.shape[2]), taps(zone, width_px)
-    closeness = (1 / (1 + np.hypot(*np.mgrid[-2:3, -2:3]).ravel() ** 4)).astype(np.float32)
+    closeness = (1 / (1 + np.hypot(*np.mgrid[-2:3, -2:3]).reshape(-1, 1) ** 4)).astype(np.float32)
 
-    def unmixed(start: int) -> tuple[Tensor, Tensor, Tensor]:
-        rows = np.s_[start : start + _CHUNK]
-        around = np.stack([tap[rows] for tap in neighbours], 1)
-        share = (disparity.take(around) - far[rows, None]) / gap[rows, None]
+    def unmixed(start: int) -> tuple[Plane, Plane, Plane]:
+        some = np.s_[start : start + _CHUNK]
+        around = np.stack([tap[some] for tap in neighbours], dtype=np.intp)
+        # From -1 on the far surface to 1 on the near one.
+        side = (disparity.take(around) - far[some]) * (2 / gap[some]) - 1
         # Mixed pixels count for much only where there are no others, as on a wire.
-        trust = np.where(zone.take(around), 0.1 * closeness, closeness)
-        weights = np.stack([trust * np.maximum(1 - 2 * np.abs(share - end), 0) for end in (1, 0)])
-        return _unmix(*map(torch.from_numpy, (colours.take(around, 0), weights, prior[rows])))
+        trust = (1 - np.float32(0.9) * zone.take(around)) * closeness
+        weights = trust * (1 - np.abs(side - np.float32([[[1]], [[-1]]]))).clip(0)
+        return _unmix(np.moveaxis(colours.take(around, 0), -1, 0).copy(), weights, prior[some])
 
     parts = list(in_parallel(unmixed, range(0, max(len(near), 1), _CHUNK)))
-    alpha, near_colour, far_colour = (torch.cat(part).numpy() for part in zip(*parts, strict=True))
-    return Matte(zone, alpha, near_colour, far_colour, near, far)
+    alpha, near_colour, far_colour = (np.hstack(part).T for part in zip(*parts, strict=True))
+    return Matte(zone, alpha[:, None], near_colour, far_colour, near, far)
 
 
-def _unmix(colours: Tensor, weights: Tensor, prior: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def _unmix(colours: Plane, weights: Plane, prior: Plane) -> tuple[Plane, Plane, Plane]:
     """The likeliest alpha and colours, with each side's colour a Gaussian fitted to its neighbours.
 
-    `colours` is (pixels, neighbours, channels), with the pixel itself in the middle, and
-    `weights` is (2, pixels, neighbours): near, then far.
+    `colours` is (channels, neighbours, pixels), with the pixel itself the middle neighbour, and
+    `weights` is (2, neighbours, pixels): near, then far. With pixels last, loops run along rows.
     """
-    mixed, prior = colours[:, colours.shape[1] // 2], prior[:, None]
-    weighted = colours * (weights / (weights.sum(-1, keepdim=True) + 1e-12))[..., None]
+    mixed, channels = colours[:, colours.shape[1] // 2], range(len(colours))
+    weighted = (weights / (weights.sum(1, keepdims=True) + 1e-12))[:, None] * colours
     means = weighted.sum(2)
-    floor = 1e-4 + 1e-3 * (weighted * colours).sum((2, 3))
-    spreads = (
-        weighted.mT @ colours
-        - means[..., None] * means[..., None, :]
-        + floor[..., None, None] * torch.eye(colours.shape[2])
-    )
+    spreads = np.empty((2, len(colours), *mixed.shape), np.float32)
+    for a, b in combinations_with_replacement(channels, 2):
+        spreads[:, a, b] = spreads[:, b, a] = np.einsum("snp,np->sp", weighted[:, a], colours[b])
+    spreads[:, channels, channels] += 1e-4 + 1e-3 * np.einsum("sccp->sp", spreads)[:, None]
+    spreads -= means[:, :, None] * means[:, None]
     contrast = means[0] - means[1]
 
-    def weighed(alpha: Tensor, vectors: Tensor) -> Tensor:
-        spread = alpha[..., None] ** 2 * spreads[0] + (1 - alpha[..., None]) ** 2 * spreads[1]
-        return torch.linalg.solve_ex(spread, vectors)[0]
+    def weighed(alpha: Plane, vectors: Plane) -> Plane:
+        return _solved(alpha**2 * spreads[0] + (1 - alpha) ** 2 * spreads[1], vectors)
 
     direction, doubt = weighed(prior, contrast), _OUTLINE_DOUBT * (prior * (1 - prior) + 0.02)
-    surprise = (direction * (mixed - means[1] - prior * contrast)).sum(1, keepdim=True)
-    change = doubt * surprise / (1 + doubt * (direction * contrast).sum(1, keepdim=True))
-    alpha = (prior + change.clamp(-0.5, 0.5)).clamp(0, 1)
+    surprise = (direction * (mixed - means[1] - prior * contrast)).sum(0)
+    change = doubt * surprise / (1 + doubt * (direction * contrast).sum(0))
+    alpha = (prior + change.clip(-0.5, 0.5)).clip(0, 1)
     # What is still unexplained goes to the side that fills the pixel, or varies more.
-    blame = spreads @ weighed(alpha, mixed - means[1] - alpha * contrast)[..., None]
-    return alpha, means[0] + alpha * blame[0, ..., 0], means[1] + (1 - alpha) * blame[1, ..., 0]
+    blame = (spreads * weighed(alpha, mixed - means[1] - alpha * contrast)).sum(2)
+    return alpha, means[0] + alpha * blame[0], means[1] + (1 - alpha) * blame[1]
+
+
+def _solved(matrices: Plane, vectors: Plane) -> Plane:
+    """Positive definite (n, n, pixels) into (n, pixels). LAPACK would take a call for each."""
+    rows = np.concatenate([matrices, vectors[:, None]], 1)
+    for index in range(len(rows)):
+        pivot = rows[index] / rows[index, index]
+        rows -= rows[:, index, None] * pivot
+        rows[index] = pivot
+    return rows[:, -1]

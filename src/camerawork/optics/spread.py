@@ -16,7 +16,7 @@ def continued(image: Plane, weights: Plane) -> Plane:
     The farther a pixel is from what is known, the wider the area that it averages.
     """
     weights = weights.astype(np.float32)
-    sums = [plane.astype(np.float32, copy=False) * weights for plane in np.moveaxis(image, -1, 0)]
+    sums = [np.multiply(plane, weights, plane) for plane in cv2.split(np.float32(image))]
     return cv2.merge(_push_pull(sums, weights)).reshape(image.shape)
 
 
@@ -38,4 +38,6 @@ def _push_pull(sums: list[Plane], weights: Plane) -> list[Plane]:
     coarse = halved(weights)
     gain = 1 / np.maximum(coarse, 0.5)
     filled = _push_pull([halved(plane) * gain for plane in sums], coarse * gain)
-    return [plane + room * cv2.resize(more, size) for plane, more in zip(sums, filled, strict=True)]
+    for plane, more in zip(sums, filled, strict=True):
+        cv2.accumulateProduct(room, cv2.resize(more, size), plane)
+    return sums
