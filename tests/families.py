@@ -5,12 +5,13 @@ import torch
 import transformers
 
 
-def vae():
+def vae(**options):
     return diffusers.AutoencoderKL(
         block_out_channels=(8,) * 4,
         norm_num_groups=4,
         down_block_types=("DownEncoderBlock2D",) * 4,
         up_block_types=("UpDecoderBlock2D",) * 4,
+        **options,
     )
 
 

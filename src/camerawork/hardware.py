@@ -1,5 +1,8 @@
-"""Choosing a device and a precision."""
+"""Choosing a device and a precision, and what a CPU does best its own way."""
 
+from collections.abc import Sequence
+
+import numpy as np
 import torch
 
 from camerawork.errors import UserError
@@ -28,6 +31,20 @@ def choose_device(name: str | None = None) -> torch.device:
 def optics_device(device: torch.device) -> torch.device:
     """Where to warp and blur. Accelerators other than CUDA lack some of the operations."""
     return device if device.type == "cuda" else torch.device("cpu")
+
+
+def zeros(shape: Sequence[int], device: torch.device) -> torch.Tensor:
+    """For a whole picture. NumPy asks for huge pages, which are several times as fast to touch."""
+    if device.type == "cpu":
+        return torch.from_numpy(np.zeros(shape, np.float32))
+    return torch.zeros(shape, dtype=torch.float32, device=device)
+
+
+def positive(values: torch.Tensor) -> torch.Tensor:
+    """The flat indices of what is above zero, which NumPy finds several times as fast on a CPU."""
+    if values.is_cpu:
+        return torch.from_numpy(np.flatnonzero(values.numpy() > 0))
+    return (values.flatten() > 0).nonzero()[:, 0]
 
 
 def is_fast_in_bfloat16(device: torch.device) -> bool:

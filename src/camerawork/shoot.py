@@ -39,7 +39,7 @@ class Shoot:
                 order.picture, order.through_lens, order.depths, self.count, self.sampling.size
             )
         elif order.uses_depth():
-            require_depth(order.depths)
+            require_depth(order.depths, self.sampling.size)
 
     def on(self, pipe: Any) -> tuple[Images, float]:
         """The frames and their rate."""

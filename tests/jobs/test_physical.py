@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 import transformers
+from families import image_unet, vae
 from PIL import Image
 
 import camerawork as cw
@@ -14,35 +15,15 @@ from camerawork.camera.path import views_from_source
 from camerawork.physical import divided
 
 
-def vae():
-    return diffusers.AutoencoderKL(
-        block_out_channels=(8, 8),
-        norm_num_groups=4,
-        down_block_types=("DownEncoderBlock2D",) * 2,
-        up_block_types=("UpDecoderBlock2D",) * 2,
-        shift_factor=0.1,
-    )
-
-
-def unet(**options):
-    return diffusers.UNet2DConditionModel(
-        sample_size=16,
-        block_out_channels=(32, 32),
-        layers_per_block=1,
-        down_block_types=("CrossAttnDownBlock2D", "DownBlock2D"),
-        up_block_types=("UpBlock2D", "CrossAttnUpBlock2D"),
-        **options,
-    )
-
-
 def sd(text, tokenizer):
     scheduler = diffusers.DDIMScheduler(steps_offset=1, clip_sample=False)
-    parts = vae(), text, tokenizer, unet(cross_attention_dim=64), scheduler, None, None
+    parts = vae(), text, tokenizer, image_unet(sample_size=4), scheduler, None, None
     return diffusers.StableDiffusionPipeline(*parts, requires_safety_checker=False)
 
 
 def sdxl(text, tokenizer):
-    network = unet(
+    network = image_unet(
+        sample_size=4,
         cross_attention_dim=128,
         addition_embed_type="text_time",
         addition_time_embed_dim=4,
@@ -71,7 +52,9 @@ def flux(text, tokenizer):
         diffusers.FlowMatchEulerDiscreteScheduler(),
         transformers.T5EncoderModel(config),
     )
-    return diffusers.FluxPipeline(scheduler, vae(), text, tokenizer, second, tokenizer, network)
+    return diffusers.FluxPipeline(
+        scheduler, vae(shift_factor=0.1), text, tokenizer, second, tokenizer, network
+    )
 
 
 @pytest.mark.parametrize("family", [sd, sdxl, flux])

@@ -1,5 +1,7 @@
 """The `camerawork` command. Nothing heavy is imported until a job runs."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -28,6 +30,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Whatever the user can correct ends in one line and exit status 2."""
     # Huge pages for large tensors: page faults are a sizeable part of rendering a photo.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    # Otherwise the interpreter's last act is to search all of torch for garbage.
+    atexit.register(gc.freeze)
     # A kill then unwinds as Ctrl-C does, and takes its scratch files with it.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

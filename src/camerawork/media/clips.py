@@ -106,7 +106,7 @@ def _open_video(path: Path) -> Clip:
         if not container.streams.video:
             raise UserError("it has no video in it")
         stream = container.streams.video[0]
-        check_size((stream.width, stream.height), "it")
+        check_size((stream.codec_context.width, stream.codec_context.height), "it")
         # A header's frame count is often missing or wrong; counting packets needs no decoding.
         count = sum(
             1 for packet in container.demux(stream) if packet.size and not packet.is_discard

@@ -44,16 +44,29 @@ class ColourSpace:
         return self.curve.astype(np.float32)[codes]
 
     def encode(self, linear: Pixels, bits: int) -> Pixels:
-        table = self._code_table(bits)
-        # Indexed by the root, as codes lie closest together near black.
-        index = np.sqrt(np.clip(linear, 0, 1)) * np.float32(len(table) - 1) + np.float32(0.5)
-        return table.take(index.astype(np.int32))
+        codes = np.empty(linear.shape, f"uint{bits}")
+        # Codes lie closest together near black. Unless they are coarse there, the root parts them.
+        power = 1 if self.curve[2 ** (16 - bits)] > 2**-12 else 2
+        table = self._code_table(bits, power)
+        # In strips that stay in the cache.
+        for top in range(0, len(linear), 32):
+            strip = linear[top : top + 32]
+            rows = np.clip(strip, 0, 1, order="C").reshape(len(strip), -1)
+            if power == 2:
+                np.sqrt(rows, out=rows)
+            if bits == 8:
+                index = cv2.addWeighted(rows, len(table) - 1, rows, 0, 0, dtype=cv2.CV_16U)
+                found = cv2.LUT(index, table)
+            else:
+                found = table.take((rows * (len(table) - 1) + 0.5).astype(np.intp))
+            codes[top : top + 32] = found.reshape(strip.shape)
+        return codes
 
     @functools.cache  # noqa: B019 - a process meets few spaces
-    def _code_table(self, bits: int) -> Pixels:
-        roots = np.linspace(0, 1, 2 ** (bits + 5))
-        codes = np.interp(roots**2, self.curve, _CODES) * (2**bits - 1)
-        return codes.round().astype(np.uint8 if bits == 8 else np.uint16)
+    def _code_table(self, bits: int, power: int) -> Pixels:
+        linear = np.linspace(0, 1, 2**16 if bits == 8 else 2**21) ** power
+        codes = np.interp(linear, self.curve, _CODES) * (2**bits - 1)
+        return codes.round().astype(f"uint{bits}")
 
     def to_srgb(self, linear: Pixels) -> Pixels:
         return linear if self is SRGB else cv2.transform(linear, self.srgb_from_rgb)

@@ -89,16 +89,17 @@ def write_clip(
     with av.open(f"file:{path}", "w", format=suffix[1:], options=options) as container:
         codec = {".mp4": "libx264", ".gif": "gif", ".webp": "libwebp_anim"}[suffix]
         stream: Any = container.add_stream(codec, Fraction(fps).limit_denominator(1001))
-        stream.width, stream.height = first.size
+        encoder = stream.codec_context
+        encoder.width, encoder.height = first.size
         if suffix == ".mp4":
-            _set_up_h264(stream)
+            _set_up_h264(encoder)
         else:
-            stream.pix_fmt = "pal8" if suffix == ".gif" else "bgra"
-            stream.options = {} if suffix == ".gif" else {"quality": "92"}
+            encoder.pix_fmt = "pal8" if suffix == ".gif" else "bgra"
+            encoder.options = {} if suffix == ".gif" else {"quality": "92"}
         packets = _sound_packets(container, sound) if sound and suffix == ".mp4" else iter(())
         waiting = next(packets, None)
         for index, picture in enumerate(chain([first], pictures)):
-            frame = _video_frame(picture, stream)
+            frame = _video_frame(picture, encoder.pix_fmt)
             frame.pts = index
             container.mux(stream.encode(frame))
             while waiting is not None and waiting.pts * waiting.time_base <= (index + 1) / fps:
@@ -107,29 +108,30 @@ def write_clip(
         container.mux(stream.encode())
 
 
-def _set_up_h264(stream: Any) -> None:
+def _set_up_h264(encoder: Any) -> None:
     # Browsers play only 4:2:0, whose sides are even.
-    stream.width, stream.height = stream.width + stream.width % 2, stream.height + stream.height % 2
-    stream.pix_fmt, stream.options = "yuv420p", {"crf": "16", "preset": "veryfast"}
-    tags = stream.codec_context
-    tags.colorspace, tags.color_primaries = _BT709, _BT709
-    tags.color_trc, tags.color_range = _SRGB_TRANSFER, _LIMITED_RANGE
+    encoder.width += encoder.width % 2
+    encoder.height += encoder.height % 2
+    encoder.pix_fmt, encoder.options = "yuv420p", {"crf": "18", "preset": "superfast"}
+    encoder.colorspace, encoder.color_primaries = _BT709, _BT709
+    encoder.color_trc, encoder.color_range = _SRGB_TRANSFER, _LIMITED_RANGE
 
 
-def _video_frame(picture: Picture, stream: Any) -> Any:
+def _video_frame(picture: Picture, pixel_format: str) -> Any:
     from av import VideoFrame
 
-    codes = picture.codes(keep_alpha=stream.pix_fmt == "bgra")
-    if stream.pix_fmt == "pal8":
+    codes = picture.codes(keep_alpha=pixel_format == "bgra")
+    if pixel_format == "pal8":
         indexed = Image.fromarray(codes).quantize(255)
         palette = np.full((256, 4), 255, np.uint8)
         colours = np.reshape(indexed.getpalette() or [], (-1, 3))
         palette[: len(colours), 1:] = colours
         return VideoFrame.from_ndarray((np.asarray(indexed), palette), "pal8")
-    if stream.pix_fmt == "bgra":
+    if pixel_format == "bgra":
         return VideoFrame.from_ndarray(codes, "rgba" if codes.shape[2] == 4 else "rgb24")
-    codes = np.pad(codes, ((0, codes.shape[0] % 2), (0, codes.shape[1] % 2), (0, 0)), "edge")
-    return VideoFrame.from_ndarray(codes, "rgb24").reformat(
+    if codes.shape[0] % 2 or codes.shape[1] % 2:
+        codes = np.pad(codes, ((0, codes.shape[0] % 2), (0, codes.shape[1] % 2), (0, 0)), "edge")
+    return VideoFrame.from_numpy_buffer(np.ascontiguousarray(codes), "rgb24").reformat(
         format="yuv420p",
         dst_colorspace=_BT709,
         dst_color_range=_LIMITED_RANGE,
@@ -142,9 +144,9 @@ def _sound_packets(container: Any, source: Path) -> Iterator[Any]:
     with open_container(source) as original:
         track = original.streams.audio[0]
         stream = container.add_stream(
-            "aac", 48000, layout="mono" if track.channels == 1 else "stereo"
+            "aac", 48000, layout="mono" if track.codec_context.channels == 1 else "stereo"
         )
-        stream.bit_rate = 192_000
+        stream.codec_context.bit_rate = 192_000
         frames: Iterable[Any] = chain(original.decode(track), [None])
         for frame in frames:
             yield from stream.encode(frame)

@@ -93,8 +93,8 @@ def check_solver(kinds: list[str]) -> None:
     if not is_known_solver(kinds):
         nearest = "FlowMatchEulerDiscrete" if kinds[0].startswith("Flow") else "DDIM"
         raise UserError(
-            f"Camera moves don't work with {kinds[0]}. The nearest that does is "
-            f"{nearest}Scheduler; all are {', '.join(SOLVERS)}."
+            f"Camera moves and --quality draft don't work with {kinds[0]}. The nearest that "
+            f"does is {nearest}Scheduler; all are {', '.join(SOLVERS)}."
         )
 
 

@@ -10,15 +10,21 @@ from typing import Any
 import torch
 from diffusers.models.activations import GEGLU
 from diffusers.models.attention import FeedForward
+from diffusers.models.attention_processor import AttnProcessor2_0
 from diffusers.models.transformers.transformer_2d import Transformer2DModel
 from diffusers.models.unets.unet_motion_model import AnimateDiffTransformer3D
 from diffusers.models.upsampling import Upsample2D
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from camerawork.models import winograd
 from camerawork.patching import swapped
 
 _MOTION_CALL = inspect.signature(AnimateDiffTransformer3D.forward)
+_BEFORE_THE_PROMPT = (
+    "down_blocks.0.resnets.0",
+    "down_blocks.0.attentions.0.transformer_blocks.0.attn1",
+)
 _CACHED_NUMBERS = 2**21
 """A feed-forward layer's widest activations are made this many at a time, to stay in the cache."""
 
@@ -30,9 +36,9 @@ def streamlined(pipe: Any) -> Iterator[None]:
         for network in (pipe.unet, pipe.vae):
             if any(_is_managed(module) for module in network.modules()):
                 continue
-            on_cpu = network.device.type == "cpu"
+            on_cpu, dtype = network.device.type == "cpu", network.dtype
             for name, module in network.named_modules():
-                if forward := _faster(name, module, on_cpu):
+                if forward := _faster(module) or (on_cpu and _faster_on_cpu(name, module, dtype)):
                     undo.enter_context(swapped(module, "forward", forward))
                 if type(module) is nn.Conv2d and module.weight.is_contiguous():
                     module.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -52,19 +58,37 @@ def _restore_layout(weight: Tensor) -> None:
     weight.data = weight.data.clone(memory_format=torch.contiguous_format)
 
 
-def _faster(name: str, module: Any, on_cpu: bool) -> Callable[..., Any] | None:
+def _faster(module: Any) -> Callable[..., Any] | None:
     kind = type(module)
     if kind is AnimateDiffTransformer3D:
         return partial(_across_frames, module)
     if kind is Transformer2DModel and module.is_input_continuous:
         return partial(_across_cells, module)
-    if kind is FeedForward and on_cpu and type(module.net[0]) is GEGLU:
-        return partial(_feed_forward, module)
     if kind is Upsample2D and type(conv := getattr(module, "conv", None)) is nn.Conv2d:
         return _Upsampler(module) if conv.padding_mode == "zeros" else None
+    return None
+
+
+def _faster_on_cpu(name: str, module: Any, dtype: torch.dtype) -> Callable[..., Any] | None:
+    forward = module.forward
+    if type(module) is FeedForward and type(module.net[0]) is GEGLU:
+        return partial(_feed_forward, module)
+    if type(module) is nn.Conv2d and winograd.suits(module):
+        return partial(winograd.convolve, module)
     # On another device, finding the repeats would make the host wait for it.
-    if on_cpu and ".attentions." in name and name.endswith(("attn2.to_k", "attn2.to_v")):
-        return partial(_once_for_each_text, module.forward)
+    if ".attentions." in name and name.endswith(("attn2.to_k", "attn2.to_v")):
+        return partial(_once_for_each_text, forward)
+    # A processor of the user's own may treat the branches differently.
+    if name in _BEFORE_THE_PROMPT and (
+        not hasattr(module, "processor") or type(module.processor) is AttnProcessor2_0
+    ):
+        return partial(_once_for_both_branches, forward)
+    # Attention over a few frames is thousands of tiny products, which are fastest in float32.
+    if ".motion_modules." in name and dtype != torch.float32:
+        if name.endswith((".to_q", ".to_k", ".to_v")):
+            return lambda tokens: forward(tokens).float()
+        if name.endswith(".to_out.0"):
+            return lambda tokens: forward(tokens.to(dtype))
     return None
 
 
@@ -113,6 +137,20 @@ def _once_for_each_text(project: Callable[[Tensor], Tensor], text: Tensor) -> Te
     """The pipeline repeats a prompt's tokens for each frame."""
     is_new = torch.tensor([True, *(not torch.equal(a, b) for a, b in pairwise(text))])
     return project(text[is_new])[is_new.cumsum(0) - 1]
+
+
+def _once_for_both_branches(forward: Callable[..., Tensor], *args: Any, **kwargs: Any) -> Tensor:
+    """Until the prompt is first read, the two halves of a guided batch are the same."""
+    tensors = [value for value in (*args, *kwargs.values()) if isinstance(value, Tensor)]
+    if any(
+        len(x) != len(tensors[0]) or len(x) % 2 or not torch.equal(*x.chunk(2)) for x in tensors
+    ):
+        return forward(*args, **kwargs)
+
+    def half(value: Any) -> Any:
+        return value.chunk(2)[0] if isinstance(value, Tensor) else value
+
+    return torch.cat([forward(*map(half, args), **{k: half(v) for k, v in kwargs.items()})] * 2)
 
 
 class _Upsampler:

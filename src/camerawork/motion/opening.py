@@ -57,13 +57,11 @@ def first_frame(
     picture: "Picture", shot: Shot, depths: DepthOptions, frames: int, size: Size
 ) -> "Image.Image":
     """Whatever `render` would refuse in the whole shot is refused here."""
+    from PIL import Image
 
-    def opening(part: Shot) -> "Image.Image":
-        from PIL import Image
-
-        stream = render_stream(picture, part, frames=frames, size=size, **depths.arguments())
-        return Image.fromarray(next(iter(stream)).picture.codes())
-
-    moved = opening(shot)
+    options = {"frames": frames, "size": size, **depths.arguments()}
+    stream = render_stream(picture, shot, **options)
     # A picture that was cut into layers is not quite the same when they are put back together.
-    return opening(shot.without_moves()) if shot.moving() and starts_at_source(shot) else moved
+    if shot.moving() and starts_at_source(shot):
+        stream = render_stream(picture, shot.without_moves(), **options)
+    return Image.fromarray(next(iter(stream)).picture.codes())

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from camerawork.models.backbones import Backbone
 from camerawork.models.request import is_known_solver
-from camerawork.models.schedules import Pace
+from camerawork.models.schedules import DRAFT_PACE, Pace
 from camerawork.models.streamlining import streamlined
 from camerawork.motion.splice import spliced
 from camerawork.motion.stretch import Leg, Stretch
@@ -43,7 +43,9 @@ def paced(
 
     with ExitStack() as undo:
         undo.enter_context(backbone.attached())
-        if plan or is_known_solver([kind.__name__ for kind in type(pipe.scheduler).__mro__]):
+        # A solver that we can't hurry is refused where that was asked for, and else runs whole.
+        kinds = [kind.__name__ for kind in type(pipe.scheduler).__mro__]
+        if plan or pace is DRAFT_PACE or is_known_solver(kinds):
             undo.enter_context(
                 swapped(pipe, "scheduler", spliced(pipe.scheduler, shortened, noting))
             )

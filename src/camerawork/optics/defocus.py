@@ -16,6 +16,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from camerawork.camera.camera import Camera, Size
+from camerawork.hardware import zeros
 from camerawork.optics.aperture import convolved
 from camerawork.parallel import in_parallel
 
@@ -46,10 +47,9 @@ def sparing_subject(gap: Tensor, thickness: float) -> Tensor:
     return gap * (gap.abs() / thickness - 1).clamp_(0, 1) if thickness > 0 else gap
 
 
-def defocus(sheets: list[Sheet], blades: int | None = None) -> Tensor:
+def defocus(sheets: list[Sheet], blades: int | None = None, has_lights: bool = False) -> Tensor:
     """(channels, H, W)"""
     # Only the disc of a light has a rim crisp enough to miss the pixels that halving takes.
-    has_lights = any(values.amax() > 1.5 for values, _ in sheets[:2])
     widest_px = float(np.clip(has_lights * 8e6 / sheets[0][1].numel(), _WIDEST_PX, 32))
     stack = _blur(sheets, blades, widest_px)
     return stack[:-1].div_(stack[-1].clamp_(min=1e-6)).clamp_(min=0)
@@ -62,7 +62,7 @@ def _blur(
 
     With a `front`, the result is what shows through it, as if it weren't there.
     """
-    stack, wider_px = torch.zeros_like(sheets[0][0]), min(_GROWTH * widest_px, 24)
+    stack, wider_px = zeros(sheets[0][0].shape, sheets[0][0].device), min(_GROWTH * widest_px, 24)
     front_px, seam_px = math.inf, 0.9 * widest_px
     if front:
         stack[-1], front_px = front
@@ -108,7 +108,7 @@ def _beyond(sheets: list[Sheet], widest_px: float) -> list[Sheet]:
     """What is blurred by more than `widest_px`, on that side of the focus, at half the size."""
 
     def halved(values: Tensor, radius_px: Tensor) -> Sheet:
-        halves = values.new_zeros(len(values) + 1, *((side + 1) // 2 for side in radius_px.shape))
+        halves = zeros((len(values) + 1, *((n + 1) // 2 for n in radius_px.shape)), values.device)
 
         def halve(top: int) -> None:
             strip, radii = values[:, top : top + _STRIP_ROWS], radius_px[top : top + _STRIP_ROWS]

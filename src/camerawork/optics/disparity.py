@@ -6,6 +6,7 @@ import numpy as np
 from camerawork.optics.planes import (
     Plane,
     at_most,
+    chunks,
     local_max,
     local_min,
     nearest,
@@ -106,18 +107,16 @@ def _vote(
 
     NaNs abstain.
     """
-    colours = image.reshape(-1, image.shape[2])
-
-    def roots(pixels: Plane) -> Plane:
-        """(3, N), so that the arithmetic runs along whole rows."""
-        return np.sqrt(colours.take(pixels, 0)[:, :3].T.clip(0, 1, order="C"))
-
-    own = roots(np.flatnonzero(where))
+    colours, pixels = image.reshape(-1, image.shape[2]), np.flatnonzero(where)
     middle, steepness = (near + far) / 2, 2 / (near - far + 1e-9)
 
-    def ballot(tap: Plane) -> Plane:
-        side = ((disparity.take(tap) - middle) * steepness).clip(-1, 1)
+    def ballot(some: slice) -> Plane:
+        around = taps(pixels[some], size_of_plane(where), stride)
+        side = ((disparity.take(around) - middle[some]) * steepness[some]).clip(-1, 1)
         side[np.isnan(side)] = 0
-        return side / (1 + np.square(roots(tap) - own).sum(0) / 0.004) ** 2
+        roots = np.sqrt(colours.take(around, 0).clip(0, 1))
+        squares = np.square(roots - roots[len(roots) // 2])
+        unlike = (squares[..., 0] + squares[..., 1] + squares[..., 2]) * 250 + 1
+        return (side / np.square(unlike)).sum(0)
 
-    return np.where(sum(in_parallel(ballot, taps(where, stride))) > 0, near, far)
+    return np.where(np.hstack(list(in_parallel(ballot, chunks(len(pixels))))) > 0, near, far)

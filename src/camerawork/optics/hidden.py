@@ -23,6 +23,8 @@ from camerawork.parallel import at_once, in_parallel
 _WORKING_SIDE_PX = 768
 _MOST_CUTS = 8
 _SHEETS = 2
+_CANDIDATES = 5000
+"""Patches to choose among. Only a strip of each fill is ever seen."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,7 @@ def hidden_sheets(
         if textured:
             holes = [resized(hole, size) for hole in holes]
             known = (disparity < cuts[index]) & resized(background, size)
-            filled = Inpainter(np.any(holes, 0), known).fill(image)
+            filled = Inpainter(np.any(holes, 0), known, _CANDIDATES).fill(image)
         else:
             filled = continued(small_image, background)
         for colour, hole in zip(colours, holes, strict=True):

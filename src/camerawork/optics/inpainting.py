@@ -12,7 +12,6 @@ from camerawork.optics.spread import continued
 _MATCHING_SIDE_PX = 400
 _PATCH_PX = 16
 _STEP_PX = _PATCH_PX // 2
-_MOST_CANDIDATES = 10_000
 _GUESS_WEIGHT = 0.03
 """How much a patch should resemble the smooth guess, beside the real pixels that it overlaps."""
 
@@ -23,8 +22,8 @@ class Inpainter:
     Later pictures reuse the first one's patches, so a clip's fill can't flicker.
     """
 
-    def __init__(self, hole: Plane, known: Plane) -> None:
-        self.hole, self.known = hole, known
+    def __init__(self, hole: Plane, known: Plane, candidates: int = 10_000) -> None:
+        self.hole, self.known, self.candidates = hole, known, candidates
         self.moves: Plane | None = None
 
     def fill(self, image: Plane) -> Plane:
@@ -39,34 +38,38 @@ class Inpainter:
             return resized(mask.astype(np.float32), small_size)
 
         share = share_of(self.known)
-        shown = np.zeros(image.shape, np.float32)
-        paste(shown, image, self.known)
-        small = resized(shown, small_size) / np.maximum(share, 1e-6)[..., None]
+        result = np.zeros(image.shape, np.float32)
+        paste(result, image, self.known)
+        small = resized(result, small_size) / np.maximum(share, 1e-6)[..., None]
         guess = continued(small, share > 0.5 * share.max())
         if self.moves is None:
             self.moves = _choose_patches(
-                np.sqrt(guess.clip(0, 2)), share_of(self.hole) > 0, share > 0.999
+                np.sqrt(guess.clip(0, 2)), share_of(self.hole) > 0, share > 0.999, self.candidates
             )
-        filled = resized(guess, size)
-        pasted, covered = _paste(image, self.moves, np.divide(size, small_size)[::-1])
         # Where patches overlap real pixels, the difference shows how to tint them to join up.
-        if (seam := share_of(covered & self.known) > 0.999).any():
-            tint = np.log((guess.clip(0) + 0.02) / (resized(pasted, small_size).clip(0) + 0.02))
-            pasted *= resized(np.exp(continued(tint, seam)), size)
-        result = image.copy()
-        paste(result, filled, self.hole)
-        paste(result, pasted, self.hole & covered)
+        tint = np.ones_like(guess)
+        sums, totals = _paste(guess, self.moves, np.ones(2))
+        if (seam := (totals > 0) & (share > 0.999)).any():
+            pasted = sums.clip(0) / np.maximum(totals, 1e-12)[..., None]
+            tint = np.exp(continued(np.log((guess.clip(0) + 0.02) / (pasted + 0.02)), seam))
+        sums, totals = _paste(image, self.moves, np.divide(size, small_size)[::-1])
+        sums *= resized(tint, size)
+        sums /= cv2.merge([np.maximum(totals, 1e-12)] * image.shape[2]).reshape(image.shape)
+        np.copyto(result, image)
+        paste(result, sums, self.hole)
+        if (bare := self.hole & (totals == 0)).any():
+            paste(result, resized(guess, size), bare)
         return result
 
 
-def _choose_patches(guess: Plane, hole: Plane, known: Plane) -> Plane:
+def _choose_patches(guess: Plane, hole: Plane, known: Plane, most: int) -> Plane:
     """Rows of (top, left, source's top, source's left). A target may overhang the picture."""
     side = pad = _PATCH_PX
     square = np.ones((side, side), np.uint8)
     sources = np.argwhere(cv2.erode(known.view(np.uint8), square, anchor=(0, 0), borderValue=0))
     if not len(sources) or not hole.any():
         return np.zeros((0, 4), int)
-    sources = np.random.default_rng(0).permutation(sources)[:_MOST_CANDIDATES] + pad
+    sources = np.random.default_rng(0).permutation(sources)[:most] + pad
     canvas = np.pad(guess, ((pad, pad), (pad, pad), (0, 0)), "edge")
     weights = np.pad(np.where(known, 1, _GUESS_WEIGHT * hole).astype(np.float32), pad)
     waiting = np.pad(hole, pad).astype(np.float32)
@@ -120,27 +123,29 @@ def _squared_distances(first: Tensor, second: Tensor) -> Tensor:
 
 def _rarity(patches: Tensor, places: Tensor) -> Tensor:
     """How unlike the rest of the picture each patch is. Brick may be repeated; an eye may not."""
-    few = slice(0, 400)
-    unlike = _squared_distances(patches, patches[few])
-    overlapping = _squared_distances(places, places[few]) < (2 * _PATCH_PX) ** 2
-    return unlike.masked_fill_(overlapping, unlike.max()).amin(1).clamp_(min=0)
+    few = slice(0, len(patches) // 25 + 50)
+    unlike = _squared_distances(patches[few], patches)
+    unlike_most = unlike.amax()
+    overlap = _squared_distances(places[few], places).neg_().add_((2 * _PATCH_PX) ** 2).relu_()
+    return unlike.add_(overlap.sign_(), alpha=1e6).clamp_(max=unlike_most).amin(0).clamp_(min=0)
 
 
 def _paste(image: Plane, moves: Plane, scale: Plane) -> tuple[Plane, Plane]:
-    """The patches, cross-faded, and where they reach."""
+    """The sum of the patches, each faded towards its rim, and the sum of the fades."""
     height, width = (_PATCH_PX * scale).astype(int)
     fades = [
         np.sin(np.pi * (np.arange(n, dtype=np.float32) + 0.5) / n) ** 2 for n in (height, width)
     ]
-    fade = np.outer(*fades)[..., None].astype(np.float32) + 1e-6
+    fade = np.outer(*fades).astype(np.float32) + 1e-6
     # With the fade repeated for each channel, NumPy's inner loops run along whole rows.
-    fade = fade.repeat(image.shape[2], 2)
-    sums, totals = (np.zeros(image.shape, np.float32) for _ in range(2))
-    for top, left, source_top, source_left in (moves * np.tile(scale, 2)).astype(int):
-        rows = np.s_[max(-top, 0) : min(height, image.shape[0] - top)]
-        columns = np.s_[max(-left, 0) : min(width, image.shape[1] - left)]
+    repeated = fade[..., None].repeat(image.shape[2], 2)
+    sums, totals = np.zeros(image.shape, np.float32), np.zeros(image.shape[:2], np.float32)
+    for top, left, source_top, source_left in (moves * np.tile(scale, 2)).astype(int).tolist():
+        part = np.s_[
+            max(-top, 0) : min(height, image.shape[0] - top),
+            max(-left, 0) : min(width, image.shape[1] - left),
+        ]
         window = np.s_[max(top, 0) : top + height, max(left, 0) : left + width]
-        sums[window] += image[source_top:, source_left:][rows, columns] * fade[rows, columns]
-        totals[window] += fade[rows, columns]
-    covered = totals[..., 0] > 0
-    return np.divide(sums, np.maximum(totals, 1e-12, out=totals), out=sums), covered
+        sums[window] += image[source_top:, source_left:][part] * repeated[part]
+        totals[window] += fade[part]
+    return sums, totals

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from camerawork.hardware import zeros
 from camerawork.optics.glare import Glare, hidden_glare, visible_glare
 from camerawork.optics.hidden import Hidden, hidden_sheets
 from camerawork.optics.matting import edge_matte
@@ -28,7 +29,7 @@ class Layer:
 
 
 def layer_of(colour: Plane, coverage: Plane | Literal[1], disparity: Plane) -> Layer:
-    values = torch.empty(colour.shape[2] + 1, *disparity.shape)
+    values = zeros((colour.shape[2] + 1, *disparity.shape), torch.device("cpu"))
     values[-1] = torch.as_tensor(coverage)
     cv2.split(colour, list(values[:-1].numpy()))
     if np.ndim(coverage):
@@ -46,9 +47,19 @@ def put_behind(front: Tensor, back: Tensor) -> Tensor:
     return front.addcmul_(back, room)
 
 
+def stacked(layers: list[Layer]) -> Tensor:
+    stack = layers[0].values
+    if len(layers) > 1:
+        stack = zeros(stack.shape, stack.device).copy_(stack)
+    for layer in layers[1:]:
+        put_behind(stack, layer.values)
+    return stack
+
+
 def solid(values: Tensor) -> Tensor:
     """The colour of a stack of layers, whatever its coverage."""
-    return values[:-1] / values[-1].clamp(min=1e-6)
+    colour = zeros(values[:-1].shape, values.device)
+    return torch.div(values[:-1], values[-1].clamp(min=1e-6), out=colour)
 
 
 def split_into_layers(

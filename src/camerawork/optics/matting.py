@@ -6,12 +6,11 @@ from itertools import combinations_with_replacement
 import cv2
 import numpy as np
 
-from camerawork.optics.planes import Plane, local_max, local_min, taps
+from camerawork.optics.planes import Plane, chunks, local_max, local_min, size_of_plane, taps
 from camerawork.parallel import in_parallel
 
 _OUTLINE_DOUBT = 0.2
 """Scales the variance of the alpha that the depth map alone suggests."""
-_CHUNK = 4000
 
 
 @dataclass(frozen=True)
@@ -37,20 +36,19 @@ def edge_matte(image: Plane, disparity: Plane, step: float, width_px: int) -> Ma
     prior = np.clip(0.5 + 1.6 * (smooth - 0.5), 0, 1)
     prior = np.where(disparity[zone] - far > gap / 2, prior.clip(0.55), prior.clip(0, 0.45))
 
-    colours, neighbours = image.reshape(-1, image.shape[2]), taps(zone, width_px)
+    colours, pixels = image.reshape(-1, image.shape[2]), np.flatnonzero(zone)
     closeness = (1 / (1 + np.hypot(*np.mgrid[-2:3, -2:3]).reshape(-1, 1) ** 4)).astype(np.float32)
 
-    def unmixed(start: int) -> tuple[Plane, Plane, Plane]:
-        some = np.s_[start : start + _CHUNK]
-        around = np.stack([tap[some] for tap in neighbours], dtype=np.intp)
+    def unmixed(some: slice) -> tuple[Plane, Plane, Plane]:
+        around = taps(pixels[some], size_of_plane(zone), width_px)
         # From -1 on the far surface to 1 on the near one.
         side = (disparity.take(around) - far[some]) * (2 / gap[some]) - 1
         # Mixed pixels count for much only where there are no others, as on a wire.
         trust = (1 - np.float32(0.9) * zone.take(around)) * closeness
-        weights = trust * (1 - np.abs(side - np.float32([[[1]], [[-1]]]))).clip(0)
+        weights = trust * (1 - np.abs(np.stack([side - 1, side + 1]))).clip(0)
         return _unmix(np.moveaxis(colours.take(around, 0), -1, 0).copy(), weights, prior[some])
 
-    parts = list(in_parallel(unmixed, range(0, max(len(near), 1), _CHUNK)))
+    parts = list(in_parallel(unmixed, chunks(len(pixels))))
     alpha, near_colour, far_colour = (np.hstack(part).T for part in zip(*parts, strict=True))
     return Matte(zone, alpha[:, None], near_colour, far_colour, near, far)
 

@@ -59,11 +59,14 @@ def paste(target: Plane, source: Plane, where: Plane) -> None:
     cv2.copyTo(source, where.view(np.uint8), target)
 
 
-def taps(where: Plane, stride: int, reach: int = 2) -> list[Plane]:
-    """Flat indices of a square grid of neighbours of each true pixel; one array for each offset."""
-    height, width = where.shape
-    rows, columns = np.divmod(np.flatnonzero(where), width)
-    offsets = np.arange(-reach, reach + 1) * stride
-    across = [np.clip(columns + x, 0, width - 1).astype(np.int32) for x in offsets]
-    down = [(np.clip(rows + y, 0, height - 1) * width).astype(np.int32) for y in offsets]
-    return [y + x for y in down for x in across]
+def taps(pixels: Plane, size: Size, stride: int, reach: int = 2) -> Plane:
+    """(neighbours, N): flat indices of a square grid around each of these flat indices."""
+    rows, columns = np.divmod(pixels, size[0])
+    offsets = np.arange(-reach, reach + 1)[:, None] * stride
+    across, down = (columns + offsets).clip(0, size[0] - 1), (rows + offsets).clip(0, size[1] - 1)
+    return (down[:, None] * size[0] + across).reshape(len(offsets) ** 2, -1)
+
+
+def chunks(count: int) -> list[slice]:
+    """Of pixels, few enough that their neighbours stay in the cache. There is always one."""
+    return [np.s_[start : start + 4000] for start in range(0, max(count, 1), 4000)]

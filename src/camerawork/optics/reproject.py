@@ -1,7 +1,13 @@
-"""Layers as another camera sees them."""
+"""Layers as another camera sees them.
 
-import math
+Away from depth edges, a view is only the photo resampled. The few pixels near an edge are traced
+through the layers, one surface after another.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 import torch
@@ -9,207 +15,213 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from camerawork.camera.camera import Array, Camera, Size
-from camerawork.optics.layers import Layer, put_behind, solid
+from camerawork.hardware import positive, zeros
+from camerawork.optics.layers import Layer, put_behind, solid, stacked
+from camerawork.optics.peeling import NOTHING, Cloud, Peel
+from camerawork.optics.rays import Rays
 from camerawork.optics.spread import spread
-from camerawork.optics.warp import grow, pixel_centres, sample, size_of
+from camerawork.optics.texture import Texture
+from camerawork.optics.warp import grow, sample, size_of
 
-_PEELS = 4
-_NOTHING = -1.0
-_MOST_PEELED_PIXELS = 1_000_000
-"""Past this, surfaces are found for 2x2 blocks. Their colours and outlines stay at full size."""
+_STRIP_PIXELS = 130_000
+"""On a CPU, a view is drawn in strips that stay in the cache."""
+
+Patch = tuple[Tensor, Tensor, Tensor]
+"""Some pixels of a view: flat indices, values as in a layer, and the source's disparity."""
 
 
+@dataclass(eq=False)
 class Relief:
     """A photo's layers, with the intrinsics of the camera at the origin that saw them."""
 
-    def __init__(
-        self, layers: list[Layer], intrinsics: Array, step: float, marks_invented: bool
-    ) -> None:
-        """With `marks_invented`, the last channel before the coverage says what is made up."""
-        self.marks_invented = marks_invented
-        self.layers, self.intrinsics, self.step = layers, intrinsics, step
-        self.size, self.device = size_of(layers[0].disparity), layers[0].values.device
-        self.block_px = 2 if math.prod(self.size) > _MOST_PEELED_PIXELS else 1
-        self.is_bright = any(layer.values.amax() > 1.5 for layer in layers)
+    layers: list[Layer]
+    intrinsics: Array
+    step: float
+    marks_invented: bool
+    """Whether the last channel before the coverage says what is made up."""
+    has_lights: bool
+    """Whether anything in the photo is well above white."""
 
-    @cached_property
-    def roots(self) -> list[Tensor]:
-        """What is interpolated: the root of the light, times coverage. A cubic rings less in it."""
-        return [(layer.values * layer.values[-1]).clamp_(min=0).sqrt_() for layer in self.layers]
+    @property
+    def size(self) -> Size:
+        return size_of(self.layers[0].disparity)
 
-    @cached_property
-    def points(self) -> Tensor:
-        """(3, N): the x, y and disparity of every covered block of every layer."""
-        block, found = self.block_px, []
-        for index, layer in enumerate(self.layers):
-            # The front's clear pixels count too: they bound the soft edges.
-            covered = layer.values[-1] > (0 if index else -1)
-            near, far = (
-                sign
-                * F.max_pool2d(
-                    torch.where(covered, sign * layer.disparity, -math.inf)[None],
-                    block,
-                    ceil_mode=True,
-                )[0]
-                for sign in (1, -1)
-            )
-            x, y = (block * pixel_centres(size_of(near), self.device)).unbind(-1)
-            is_edge = near - far > self.step
-            # A block on an edge stands for both of its surfaces, so no wire is lost.
-            found.append(
-                torch.stack([x, y, torch.where(is_edge, near, (near + far) / 2)])[
-                    :, near.isfinite()
-                ]
-            )
-            found.append(torch.stack([x, y, far])[:, is_edge])
-        return torch.cat(found, 1)
+    def picture(self, camera: Camera, size: Size) -> Tensor:
+        """(channels, H, W), sharp throughout."""
+        rays, peels = Rays(self.intrinsics, camera, size), self._peels(camera, size)
+        first = next(peels, None)
+        colours, pixels = self._plain(rays, size, first)
+        if first:
+            stack, _ = self._edges(rays, size, chain([first], peels), colours, pixels)
+            colours.index_copy_(0, pixels, solid(stack).T)
+        return colours.T.unflatten(1, size[::-1])
 
-    def view(self, camera: Camera, size: Size, with_depth: bool) -> list[Layer]:
-        """Front to back. Unless `with_depth`, one flat layer, which costs far less."""
-        source_from_view = (
-            self.intrinsics @ camera.world_from_camera @ np.linalg.inv(camera.intrinsics(size))
-        )
-        across, down = (torch.arange(side, device=self.device) + 0.5 for side in size)
-        x, y, forward = (
-            a * across + (b * down + c)[:, None] for a, b, c in source_from_view.tolist()
-        )
-        forward = forward.clamp_(min=1e-6).view(-1)
-        at_infinity = torch.stack([x, y], -1).view(-1, 2).div_(forward[:, None])
-        epipole = self._tensor(self.intrinsics @ camera.position_m)
+    def view(self, camera: Camera, size: Size) -> list[Layer]:
+        """Front to back, for a blur."""
+        rays, peels = Rays(self.intrinsics, camera, size), list(self._peels(camera, size))
+        colours, pixels = self._plain(rays, size, peels[0] if peels else None)
 
-        def layer(values: Tensor, disparity: Tensor) -> Layer:
-            if with_depth:
-                disparity = (
-                    disparity.clamp(min=0) * forward / (1 - epipole[2] * disparity).clamp_(min=1e-3)
-                )
-            return Layer(values.view(-1, *size[::-1]), disparity.view(size[::-1]))
-
-        def surface(points: Tensor, disparity: Tensor) -> Tensor:
-            parallax = (points * -epipole[2]).add_(epipole[:2]).mul_(disparity[:, None])
-            return self._surface(parallax.add_(points), disparity)
-
-        if len(self.layers) == 1 and not camera.position_m.any():
-            disparity = (
-                sample(self.layers[0].disparity[None], at_infinity, "nearest")[0]
-                if with_depth
-                else forward
-            )
-            return [layer(self._sample(0, at_infinity), disparity)]
-
-        first, *others = self._peel(camera, size)
-        layers = [layer(front := surface(at_infinity, first), first)]
-        stack = front.clone() if with_depth else front
-        for disparity in others:
-            # A blur can see behind what is solid, but only one surface deep.
-            is_hidden_wanted = with_depth and len(layers) == 1
-            where = ((disparity > _NOTHING) & (is_hidden_wanted | (stack[-1] < 0.995))).nonzero()[
-                :, 0
-            ]
-            values = surface(at_infinity.index_select(0, where), disparity[where])
-            stack.index_copy_(1, where, put_behind(stack.index_select(1, where), values))
-            if with_depth:
-                layers.append(
-                    layer(torch.zeros_like(stack).index_copy_(1, where, values), disparity)
-                )
-
-        if len(where := (stack[-1] < 0.7).nonzero()[:, 0]):
-            values, disparity = self._gap_filling(stack, first, where, size)
-            stack.index_copy_(1, where, put_behind(stack.index_select(1, where), values))
-            if with_depth:
-                gaps = torch.zeros_like(stack).index_copy_(1, where, values)
-                layers.append(layer(gaps, first.index_copy(0, where, disparity)))
+        front = zeros((colours.shape[1] + 1, len(colours)), colours.device)
+        front[:-1], front[-1] = colours.T, 1
+        if not peels:
+            columns, rows = (torch.arange(side, device=front.device) for side in size)
+            found = self._depths[0].at(*rays.traced(columns, rows[:, None], None), mode="nearest")
+            return [rays.layer(front, found.view(size[::-1]))]
+        _, patches = self._edges(rays, size, iter(peels), colours, pixels)
+        cells = peels[0].everywhere()
+        layers = [rays.layer(front.index_copy_(1, *patches[0][:2]), _stretched(cells, size))]
+        # A blur can see behind what is solid, but only one surface deep.
+        if len(peels) > 1:
+            behind = peels[1].everywhere()
+            disparity = _stretched(behind.masked_fill_(behind >= cells - self.step, NOTHING), size)
+            wanted = disparity.view(-1)[indices := positive(disparity - NOTHING)]
+            values = self._surface(rays.traced(*_places(indices, size), wanted), wanted)
+            values = zeros(front.shape, front.device).index_copy_(1, indices, values)
+            layers.append(rays.layer(values, disparity))
+        if rest := patches[len(layers) :]:
+            total, disparity = zeros(front.shape, front.device), _stretched(cells, size)
+            for indices, values, wanted in rest:
+                before = total.index_select(1, indices)
+                leads = positive(values[-1] - before[-1])
+                disparity.view(-1)[indices[leads]] = wanted[leads]
+                total.index_copy_(1, indices, put_behind(before, values))
+            layers.append(rays.layer(total, disparity))
         return layers
 
+    def _peels(self, camera: Camera, size: Size) -> Iterator[Peel]:
+        """None where depth moves nothing."""
+        if len(self.layers) > 1 or camera.position_m.any():
+            yield from self._cloud.peels(camera, size)
+
+    def _plain(self, rays: Rays, size: Size, peel: Peel | None) -> tuple[Tensor, Tensor]:
+        """The photo resampled, (pixels, channels), and the pixels where that won't do."""
+        (width, height), front = size, self.layers[0].values
+        colours = zeros((height * width, len(front) - 1), front.device)
+        columns, rows = (torch.arange(side, device=front.device).float() for side in size)
+        if peel:
+            cells = _stretched(peel.everywhere(), (width, len(peel.closed)))
+            cell_rows = (rows + 0.5).mul_(len(cells) / height).int()
+        count, edges = max(_STRIP_PIXELS // width, 1) if front.is_cpu else height, []
+        for top in range(0, height, count):
+            some = np.s_[top : top + count]
+            disparity = cells.index_select(0, cell_rows[some]) if peel else None
+            points = rays.traced(columns, rows[some, None], disparity)
+            self._roots(self._photo, points, colours[top * width : (top + count) * width]).square_()
+            if disparity is not None:
+                slack = self._slack(self._plain_depth, points, disparity.view(-1))
+                edges.append(positive(slack.neg_()).add_(top * width))
+        return colours, torch.cat(edges) if edges else rows[:0].long()
+
+    def _edges(
+        self, rays: Rays, size: Size, peels: Iterator[Peel], colours: Tensor, pixels: Tensor
+    ) -> tuple[Tensor, list[Patch]]:
+        """What these pixels show: all together, and surface by surface."""
+        first, (columns, rows) = next(peels), _places(pixels, size)
+        cells = first.cells(columns, rows, size)
+        disparity = first.at(cells)
+        values = self._surface(rays.traced(columns, rows, disparity), disparity)
+        stack, patches = values.clone(), [(pixels, values, disparity)]
+        waiting, behind = torch.arange(len(pixels), device=pixels.device), stack
+        for peel in peels:
+            before, disparity = disparity - self.step, peel.at(cells.index_select(0, waiting))
+            nearest = before.sub_(disparity).clamp_(max=disparity - NOTHING)
+            kept = positive(nearest.clamp_(max=0.995 - behind[-1]))
+            waiting, disparity = waiting.index_select(0, kept), disparity.index_select(0, kept)
+            x, y, indices = (part.index_select(0, waiting) for part in (columns, rows, pixels))
+            values = self._surface(rays.traced(x, y, disparity), disparity)
+            behind = put_behind(behind.index_select(1, kept), values)
+            stack.index_copy_(1, waiting, behind)
+            patches.append((indices, values, disparity))
+            if not len(waiting):
+                break
+        if len(gaps := positive(0.7 - stack[-1])):
+            values, disparity = self._gap_filling(colours, pixels, gaps, first, size)
+            stack.index_copy_(1, gaps, put_behind(stack.index_select(1, gaps), values))
+            patches.append((pixels[gaps], values, disparity))
+        return stack, patches
+
     def _gap_filling(
-        self, stack: Tensor, disparity: Tensor, where: Tensor, size: Size
+        self, colours: Tensor, edges: Tensor, gaps: Tensor, peel: Peel, size: Size
     ) -> tuple[Tensor, Tensor]:
-        """Slivers that no layer reaches take the colour of the farthest things around them."""
-        stride = max(max(size) // 500, 1)
-        small = stack.view(-1, *size[::-1])[:, ::stride, ::stride]
-        disparity = disparity.view(size[::-1])[::stride, ::stride].clamp(min=0)
+        """Slivers that no layer reaches take the colour of the farthest plain things around."""
+        stride = max(max(size) // 300, 1)
+        is_plain = torch.ones(size[::-1], dtype=torch.bool, device=edges.device)
+        is_plain.view(-1).index_fill_(0, edges, False)
+        small = colours.unflatten(0, size[::-1])[::stride, ::stride].permute(2, 0, 1)
+        disparity = _stretched(peel.closed, size_of(small)).relu_()
         farness = (1 - disparity / (disparity.amax() + 1e-9)).square() * 0.99 + 0.01
-        filled = spread(torch.cat([solid(small), disparity[None]]), (small[-1] > 0.7) * farness)
-        points = torch.stack([where % size[0], where // size[0]], 1) / stride + 0.5
-        filled = sample(filled, points, "bilinear")
+        weights = (is_plain[::stride, ::stride] * farness).clamp_(min=1e-6)
+        points = torch.stack(_places(edges[gaps], size), 1) / stride + 0.5
+        filled = sample(spread(torch.cat([small, disparity[None]]), weights), points, "bilinear")
         values = F.pad(filled[:-1], (0, 0, 0, 1), value=1)
         if self.marks_invented:
             values[-2] = 1
         return values, filled[-1]
 
-    def _tensor(self, array: Array) -> Tensor:
-        return torch.from_numpy(array).float().to(self.device)
-
-    def _peel(self, camera: Camera, size: Size) -> list[Tensor]:
-        """The source disparity of the first few surfaces along each pixel's ray."""
-        view_from_world = camera.intrinsics(size) @ camera.world_from_camera.T
-        matrix = np.column_stack(
-            [view_from_world @ np.linalg.inv(self.intrinsics), -view_from_world @ camera.position_m]
-        )
-        across, down, disparity = self.points
-        x, y, z = (
-            (across * a).add_(down, alpha=b).add_(disparity, alpha=d).add_(c)
-            for a, b, c, d in matrix.tolist()
-        )
-        x, y = x.div_(z), y.div_(z)
-        inside = (z > 1e-3) & (x > -4) & (y > -4) & (x < size[0] + 4) & (y < size[1] + 4)
-        # Points must land closer together than two cells, or the surface would have cracks.
-        least_z = torch.where(inside, z, math.inf).amin().item()
-        cell_px = self.block_px * max(
-            camera.focal_length_px(size) / self.intrinsics[0, 0] / max(least_z, 0.05) / 1.5, 1
-        )
-        width, height = (math.ceil(side / cell_px) for side in size)
-        cells = (y * (height / size[1])).clamp_(0, height - 1).long() * width + (
-            x * (width / size[0])
-        ).clamp_(0, width - 1).long()
-        disparity = torch.where(inside, disparity, _NOTHING)
-        cells = torch.where(inside, cells, 0)
-
-        peels, before = [], torch.full((1, height, width), math.inf, device=self.device)
-        for _ in range(_PEELS):
-            nearest = torch.full_like(before, _NOTHING)
-            nearest.view(-1).scatter_reduce_(0, cells, disparity, "amax")
-            closed = grow(nearest)
-            # Closing spills a cell past each outline. The layers' own coverage trims that off.
-            before = torch.where(
-                closed < before - self.step,
-                torch.where(closed - nearest < self.step, nearest, closed),
-                _NOTHING,
-            )
-            peels.append(F.interpolate(before[None], size[::-1], mode="nearest-exact").view(-1))
-            behind = (disparity < closed.view(-1).index_select(0, cells) - self.step) & (
-                disparity > _NOTHING
-            )
-            kept = behind.nonzero()[:, 0]
-            cells, disparity = cells[kept], disparity[kept]
-            if not len(cells):
-                break
-        return peels
-
-    def _surface(self, points: Tensor, disparity: Tensor) -> Tensor:
+    def _surface(self, points: list[Tensor], disparity: Tensor) -> Tensor:
         """Whatever the layers hold at these points of the source, at about this disparity."""
-        x, y = (points[:, axis].clamp(0, side - 1).int() for axis, side in enumerate(self.size))
-        pixel = y.mul_(self.size[0]).add_(x)
-
-        def is_on(layer: Layer, pixels: Tensor, wanted: Tensor) -> Tensor:
-            return (
-                layer.disparity.view(-1).index_select(0, pixels).sub_(wanted).abs_()
-                < 1.5 * self.step
-            )
-
-        total = self._sample(0, points).mul_(is_on(self.layers[0], pixel, disparity))
-        rest = (total[-1] < 0.999).nonzero()[:, 0]
-        for index, layer in enumerate(self.layers[1:], 1):
-            where = rest[is_on(layer, pixel[rest], disparity[rest])]
-            values = total.index_select(1, where) + self._sample(index, points[where])
-            total.index_copy_(1, where, values / values[-1].clamp(min=1))
+        total = disparity.new_zeros(len(self.layers[0].values), len(disparity))
+        for index, (texture, depth) in enumerate(zip(self._textures, self._depths, strict=True)):
+            where = positive(self._slack(depth, points, disparity).clamp_(max=0.999 - total[-1]))
+            values = self._roots(texture, [axis.index_select(0, where) for axis in points])
+            values = values.T.contiguous()
+            values[:-1].div_(values[-1].clamp(min=0.05)).square_().mul_(values[-1].clamp_(max=1))
+            if index:
+                values += total.index_select(1, where)
+                values /= values[-1].clamp(min=1)
+            total.index_copy_(1, where, values)
         return total
 
-    def _sample(self, index: int, points: Tensor) -> Tensor:
-        values = sample(self.roots[index], points)
-        if self.is_bright:
+    def _slack(self, depth: Texture, points: list[Tensor], disparity: Tensor) -> Tensor:
+        """Positive where `depth` is about that disparity."""
+        found = depth.at(*points, mode="nearest")[:, 0]
+        return found.sub_(disparity).abs_().neg_().add_(1.5 * self.step)
+
+    def _roots(self, texture: Texture, points: list[Tensor], out: Tensor | None = None) -> Tensor:
+        roots = texture.at(*points, mode="bicubic", out=out)
+        if self.has_lights:
             # A cubic's undershoot beside a light many times white would be a black ring.
-            smooth = sample(self.roots[index], points, "bilinear")
-            values = torch.where((smooth - values).amax(0) > 0.12, smooth, values)
-        values.clamp_(min=0)
-        values[:-1].div_(values[-1].clamp(min=0.05)).square_().mul_(values[-1].clamp_(max=1))
-        return values
+            loss = texture.at(*points, mode="bilinear").sub_(roots)
+            ringing = positive(loss - 0.12).div(roots.shape[1], rounding_mode="trunc")
+            roots[ringing] += loss[ringing]
+        return roots.relu_()
+
+    # What is interpolated is the root of the light, in which a cubic rings less.
+
+    @cached_property
+    def _photo(self) -> Texture:
+        return Texture(solid(stacked(self.layers)).relu_().sqrt_())
+
+    @cached_property
+    def _textures(self) -> list[Texture]:
+        """Multiplied by the coverage."""
+        return [
+            Texture(torch.mul(v, v[-1], out=zeros(v.shape, v.device)).relu_().sqrt_())
+            for v in (layer.values for layer in self.layers)
+        ]
+
+    @cached_property
+    def _depths(self) -> list[Texture]:
+        return [Texture(layer.disparity[None]) for layer in self.layers]
+
+    @cached_property
+    def _plain_depth(self) -> Texture:
+        """The front's, where it and its neighbours are solid; elsewhere, one that nothing has."""
+        front = self.layers[0]
+        return Texture(
+            (grow(0.999 - front.values[-1]).relu_().sign_() * 1e9 + front.disparity)[None]
+        )
+
+    @cached_property
+    def _cloud(self) -> Cloud:
+        return Cloud(self.layers, self.intrinsics, self.step)
+
+
+def _places(pixels: Tensor, size: Size) -> tuple[Tensor, Tensor]:
+    """The columns and rows of flat indices."""
+    rows = pixels.double().add_(0.5).div_(size[0]).long()
+    return (pixels - rows * size[0]).float(), rows.float()
+
+
+def _stretched(cells: Tensor, size: Size) -> Tensor:
+    return F.interpolate(cells[None, None], size[::-1], mode="nearest-exact")[0, 0]

@@ -2,15 +2,13 @@
 
 import math
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from camerawork.camera.camera import Array, Size
-
-_FEW_POINTS = 50_000
+from camerawork.optics.planes import local_max
 
 
 def size_of(images: Tensor) -> Size:
@@ -40,9 +38,6 @@ def margin(points: Tensor, size: Size) -> Tensor:
 
 def sample(image: Tensor, points: Tensor, mode: str = "bicubic") -> Tensor:
     """`image`, (channels, H, W), at points (..., 2), giving (channels, ...)."""
-    is_large = points.numel() > 2 * _FEW_POINTS and max(image.shape[1:]) < 2**15 - 1
-    if mode == "bicubic" and is_large and image.device.type == "cpu":
-        return _remapped(image, points)
     grid = (points * (2 / points.new_tensor(size_of(image)))).sub_(1)
     # On a CPU, only the items of a batch are shared among threads.
     batch = math.gcd(count := points.numel() // 2, torch.get_num_threads())
@@ -51,23 +46,10 @@ def sample(image: Tensor, points: Tensor, mode: str = "bicubic") -> Tensor:
     return values.transpose(0, 1).reshape(len(image), *points.shape[:-1])
 
 
-def _remapped(image: Tensor, points: Tensor) -> Tensor:
-    """The same cubic in OpenCV, which is three times as fast on a CPU."""
-    count = points.numel() // 2
-    # Its maps have fewer than 2^15 rows and columns.
-    columns = max(1024, count >> 14)
-    places = points.new_zeros(-(-count // columns) * columns, 2)
-    torch.sub(points.reshape(-1, 2), 0.5, out=places[:count]).clamp_(-4, 2**15 - 1)
-    values, grid = image.new_empty(len(image), len(places)), places.view(-1, columns, 2).numpy()
-    for plane, result in zip(image.contiguous().numpy(), values.numpy(), strict=True):
-        cv2.remap(
-            plane, grid, None, cv2.INTER_CUBIC, result.reshape(-1, columns), cv2.BORDER_REPLICATE
-        )
-    return values[:, :count].unflatten(1, points.shape[:-1])
-
-
 def grow(planes: Tensor) -> Tensor:
     """The maximum over each 3x3 neighbourhood of (..., H, W); many times faster than pooling."""
+    if planes.is_cpu and planes.ndim == 2 and planes.dtype == torch.float32:
+        return torch.from_numpy(local_max(planes.numpy(), 1))
     for axis in (-1, -2):
         before, after = (
             planes.narrow(axis, 0, planes.shape[axis] - 1),

@@ -66,7 +66,7 @@ class Backdrop:
         if picture.alpha is not None:
             image = np.dstack([image * picture.alpha[..., None], picture.alpha])
         image = resized(image, self.size)
-        edge_px, travels = 1, bool(shot.moving("travel"))
+        edge_px, travels, has_lights = 1, bool(shot.moving("travel")), bool(image.max() > 1.5)
         if disparity is not None:
             disparity, edge_px = aligned(disparity, image)
             disparity = with_whole_lights(disparity, image)
@@ -80,13 +80,8 @@ class Backdrop:
         if self.mark_invented:
             image = np.dstack([image, self.border.astype(np.float32)])
         if disparity is None:
-            flat = np.zeros(self.border.shape, np.float32)
-            return Relief(
-                [layer_of(image, 1, flat).to(self.device)],
-                self.intrinsics,
-                1,
-                self.mark_invented,
-            )
+            flat = layer_of(image, 1, np.zeros(self.border.shape, np.float32)).to(self.device)
+            return Relief([flat], self.intrinsics, 1, self.mark_invented, has_lights)
 
         reach_px = self._reach_px(disparity)
         # An edge that the shot can open by less than a pixel is better left whole.
@@ -98,7 +93,11 @@ class Backdrop:
         for layer in layers[1:] if self.mark_invented else ():
             layer.values[-2].clamp_(min=layer.values[-1] * layers[0].values[-1])
         return Relief(
-            [layer.to(self.device) for layer in layers], self.intrinsics, step, self.mark_invented
+            [layer.to(self.device) for layer in layers],
+            self.intrinsics,
+            step,
+            self.mark_invented,
+            has_lights,
         )
 
     def _extended(self, image: Plane, disparity: Plane | None) -> tuple[Plane, Plane | None]:

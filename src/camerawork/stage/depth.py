@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 import cv2
 import numpy as np
 import torch
 
+from camerawork.camera.camera import Size
 from camerawork.errors import UserError
 from camerawork.hardware import choose_device, optics_device
 from camerawork.media.depth import infer_kind, open_depth
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 
 _METRES_PER_UNIT = {"metres": 1.0, "millimetres": 0.001}
 _NEAREST_M = 0.005
+_ESTIMATES: WeakKeyDictionary[Picture, dict["DepthEstimator", Plane]] = WeakKeyDictionary()
 
 
 class DepthSource:
@@ -53,7 +56,7 @@ class DepthSource:
         elif picture.depth_m is not None:
             values, self.kind = picture.depth_m, "metres"
         else:
-            values, self.kind = self._estimator(_preview(picture, 1024)), self._estimator.kind
+            values, self.kind = _estimated(self._estimator, picture), self._estimator.kind
         disparity = self._converted(values.astype(np.float32), picture) / np.float32(
             self.options.scale
         )
@@ -101,12 +104,15 @@ class DepthSource:
         return (1 / far_m + share * (1 / near_m - 1 / far_m)).clip(0)
 
 
-def require_depth(options: DepthOptions) -> None:
-    """Fail now, and not after minutes of generating."""
+def require_depth(options: DepthOptions, size: Size | None = None) -> None:
+    """Fail now, and not after minutes of generating pictures of that size."""
+    device = optics_device(choose_device())
     if options.source is None:
-        _estimator(options.model, optics_device(choose_device()))
-    else:
-        open_depth(options.source)
+        _estimator(options.model, device)
+        return
+    count = open_depth(options.source).count
+    if size:
+        DepthSource(options, count, device).disparity(Picture(np.zeros((*size[::-1], 3), np.uint8)))
 
 
 @lru_cache(maxsize=1)
@@ -114,6 +120,14 @@ def _estimator(model: str, device: torch.device) -> "DepthEstimator":
     from camerawork.models.depth import DepthEstimator
 
     return DepthEstimator(model, device)
+
+
+def _estimated(estimator: "DepthEstimator", picture: Picture) -> Plane:
+    """Kept for as long as the picture is: a job may film one more than once."""
+    known = _ESTIMATES.setdefault(picture, {})
+    if estimator not in known:
+        known[estimator] = estimator(_preview(picture, 1024))
+    return known[estimator]
 
 
 def _preview(picture: Picture, side_px: int) -> Plane:

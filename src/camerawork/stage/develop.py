@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
 
 from camerawork.camera.camera import Camera
 from camerawork.camera.shot import DEFAULT_SHUTTER_S, Shot
+from camerawork.media.colour_space import Pixels
 from camerawork.media.picture import Picture
 from camerawork.optics.colour import relighting
 from camerawork.optics.sensor import Sensor, ToneCurve
@@ -34,6 +36,10 @@ def develop(
         rate = sensor.photon_rate(rgb if original.scene_linear else curve.undo(rgb), shutter_s, iso)
         rgb = sensor.expose(rate, camera.shutter_s or shutter_s, camera.iso or iso, generator)
         rgb = rgb if original.scene_linear else curve.apply(rgb)
-    return replace(
-        original, values=rgb.movedim(0, -1).contiguous().cpu().numpy(), alpha=alpha, depth_m=None
-    )
+    return replace(original, values=_interleaved(rgb), alpha=alpha, depth_m=None)
+
+
+def _interleaved(planes: Tensor) -> Pixels:
+    if planes.device.type == "cpu" and planes.is_contiguous():
+        return cv2.merge(list(planes.numpy()))
+    return planes.movedim(0, -1).contiguous().cpu().numpy()

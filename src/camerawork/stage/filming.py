@@ -51,6 +51,7 @@ def film(
     seed: int,
     device: torch.device,
 ) -> Iterator[Frame]:
+    """A shot that can't be filmed is refused at once. Frames are made as they are asked for."""
     pictures, depths = iter(clip), DepthSource(depth, clip.count, device)
     picture = next(pictures)
     disparity = depths.disparity(picture) if needs_depth(shot) else None
@@ -77,19 +78,22 @@ def film(
                 plan.refocus(depth_map := depths.disparity(source))
             yield source, through(Lens(plan, backdrop.relief(source, depth_map)), time)
 
-    lit = of_clip() if clip.count > 1 else of_photo()
-    for time, (original, light) in zip(plan.times, lit, strict=True):
-        (camera,) = plan.cameras_at(np.array([time]))
-        mask = (
-            (light[-1, ..., None] > 0.5).byte().mul(255).repeat(1, 1, 3).cpu().numpy()
-            if holes
-            else None
-        )
-        yield Frame(
-            develop(light, camera, shot, original, generator),
-            None if mask is None else Picture(mask),
-            camera.view_from_source(plan.source, plan.size, plan.background_m),
-        )
+    def developed() -> Iterator[Frame]:
+        lit = of_clip() if clip.count > 1 else of_photo()
+        for time, (original, light) in zip(plan.times, lit, strict=True):
+            (camera,) = plan.cameras_at(np.array([time]))
+            mask = (
+                (light[-1, ..., None] > 0.5).byte().mul(255).repeat(1, 1, 3).cpu().numpy()
+                if holes
+                else None
+            )
+            yield Frame(
+                develop(light, camera, shot, original, generator),
+                None if mask is None else Picture(mask),
+                camera.view_from_source(plan.source, plan.size, plan.background_m),
+            )
+
+    return developed()
 
 
 def _next_of(clip: Clip, pictures: Iterator[Picture], index: int) -> Picture:

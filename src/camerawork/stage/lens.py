@@ -9,9 +9,10 @@ from torch.nn import functional as F
 
 from camerawork.camera.camera import Array, Camera, Size, project
 from camerawork.optics.defocus import blur_px_per_disparity, defocus, sparing_subject
-from camerawork.optics.layers import Layer, put_behind, solid
+from camerawork.optics.layers import solid, stacked
 from camerawork.optics.reproject import Relief
-from camerawork.optics.warp import carry, pixel_centres, sample
+from camerawork.optics.texture import Texture
+from camerawork.optics.warp import carry, pixel_centres
 from camerawork.stage.plan import Plan
 from camerawork.stage.request import has_lens_blur
 
@@ -48,12 +49,16 @@ class Lens:
             light, reach = self._instant(moment, float(np.clip(at, 0, 1))), share / count / 4
             # Two copies at half the distance each time add up to an even streak.
             for _ in range(int(np.clip(np.ceil(np.log2(travel_px / count + 1e-9)), 0, 10))):
-                centres = pixel_centres(size, light.device)
+                centres, texture = pixel_centres(size, light.device).flatten(0, 1), Texture(light)
                 others = self.plan.cameras_at(np.array([at - reach, at + reach]))
                 before, after = (
-                    sample(light, carry(centres, self._between(moment, o, middle))) for o in others
+                    texture.at(
+                        *carry(centres, self._between(moment, o, middle)).sub_(0.5).unbind(1),
+                        mode="bicubic",
+                    )
+                    for o in others
                 )
-                light, reach = (before + after) / 2, reach / 2
+                light, reach = ((before + after) / 2).T.reshape(light.shape), reach / 2
             total = total + light
         return (total / count).clamp_(min=0)
 
@@ -69,30 +74,24 @@ class Lens:
         shrink = self.relief.intrinsics[0, 0] / camera.focal_length_px(self.plan.size)
         factor = min(math.ceil(shrink / 1.4), 6)
         size = self.plan.size[0] * factor, self.plan.size[1] * factor
-        blurs = has_lens_blur(self.plan.shot)
-        layers = self._layers(camera, size, blurs)
-        if blurs:
+        relief, is_unmoved = self.relief, self._is_unmoved(camera, size)
+        if has_lens_blur(self.plan.shot):
             sheets = [
                 (layer.values, self._blur_px(layer.disparity, camera, time, size))
-                for layer in layers
+                for layer in (relief.layers if is_unmoved else relief.view(camera, size))
             ]
-            light = defocus(sheets, self.plan.shot.given().get("blades"))
+            light = defocus(sheets, self.plan.shot.given().get("blades"), relief.has_lights)
         else:
-            light = solid(_stacked(layers))
+            light = solid(stacked(relief.layers)) if is_unmoved else relief.picture(camera, size)
         return F.avg_pool2d(light, factor) if factor > 1 else light
 
-    def _layers(self, camera: Camera, size: Size, with_depth: bool) -> list[Layer]:
-        relief = self.relief
-        is_turned = (
-            not np.array_equal(camera.world_from_camera, np.eye(3)) or camera.position_m.any()
+    def _is_unmoved(self, camera: Camera, size: Size) -> bool:
+        return (
+            np.array_equal(camera.world_from_camera, np.eye(3))
+            and not camera.position_m.any()
+            and size == self.relief.size
+            and np.allclose(camera.intrinsics(size), self.relief.intrinsics)
         )
-        if (
-            not is_turned
-            and size == relief.size
-            and np.allclose(camera.intrinsics(size), relief.intrinsics)
-        ):
-            return relief.layers
-        return relief.view(camera, size, with_depth)
 
     def _blur_px(self, disparity: Tensor, camera: Camera, time: float, size: Size) -> Tensor:
         focus, thickness = self.plan.focus(camera, time)
@@ -107,10 +106,3 @@ class Lens:
         )
         far, near = self.disparity_range
         return gap.mul_(camera.bokeh * magnification / (near - far) if near > far else 0)
-
-
-def _stacked(layers: list[Layer]) -> Tensor:
-    stack = layers[0].values if len(layers) == 1 else layers[0].values.clone()
-    for layer in layers[1:]:
-        put_behind(stack, layer.values)
-    return stack
