@@ -29,3 +29,9 @@ def test_exposure_and_colour_are_applied_after_the_model(tiny):
     plain = cw.generate("a kite", cw.Shot(zoom=0.2), tiny, **options)
     warm = cw.generate("a kite", cw.Shot(zoom=0.2, kelvin=3000), tiny, **options)
     assert np.array_equal(warm, cw.render(plain, cw.Shot(kelvin=3000)))
+
+
+def test_a_depth_map_of_another_shape_is_refused_before_any_step(tiny, monkeypatch):
+    monkeypatch.setattr(tiny.unet, "forward", None)
+    with pytest.raises(cw.UserError, match="different shape"):
+        cw.generate("a kite", cw.Shot(dolly=0.2), tiny, depth=np.full((20, 60), 3.0))

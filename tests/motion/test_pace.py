@@ -1,6 +1,8 @@
+import diffusers
 import numpy as np
 import pytest
 import torch
+from diffusers.models.attention_processor import AttnProcessor2_0
 from families import seeded
 
 import camerawork as cw
@@ -26,6 +28,40 @@ def test_streamlining_changes_only_rounding_and_is_undone(tiny, family):
         assert any("forward" in vars(module) for module in pipe.unet.modules())
         assert np.allclose(call(pipe), stock, atol=2e-3)
     assert np.array_equal(call(pipe), stock)
+
+
+def test_streamlining_rounds_no_worse_in_bfloat16(tiny):
+    unet = (pipe := seeded("animatediff", tiny)).unet
+    generator = torch.manual_seed(0)
+    latents, text = torch.randn(1, 4, 5, 8, 8, generator=generator), torch.randn(5, 7, 64)
+    with torch.no_grad():
+        true = unet(latents, 500, text).sample
+        inputs = latents.bfloat16(), 500, text.bfloat16()
+        stock = unet.bfloat16()(*inputs).sample
+        with streamlined(pipe):
+            ours = unet(*inputs).sample
+    assert ours.dtype == torch.bfloat16
+    assert (ours - true).norm() < 1.2 * (stock - true).norm()
+
+
+def test_the_branches_share_work_unless_a_users_processor_would_see_it(tiny):
+    class Own(AttnProcessor2_0):
+        pass
+
+    pipe, batches = seeded("animatediff", tiny), []
+    attention = pipe.unet.down_blocks[0].attentions[0].transformer_blocks[0].attn1
+    attention.to_q.register_forward_pre_hook(lambda _, args: batches.append(len(args[0])))
+    for processor in (AttnProcessor2_0(), Own()):
+        attention.set_processor(processor)
+        with streamlined(pipe):
+            call(pipe, num_inference_steps=1)
+    assert batches == [3, 6]
+
+
+def test_a_draft_is_refused_on_a_solver_that_cannot_be_hurried(tiny, monkeypatch):
+    monkeypatch.setattr(tiny, "scheduler", diffusers.PNDMScheduler())
+    with pytest.raises(cw.UserError, match=r"--quality draft.*DDIMScheduler"):
+        cw.generate("a kite", cw.Shot(), tiny, quality="draft")
 
 
 @pytest.mark.parametrize("family", UNETS)

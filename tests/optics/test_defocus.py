@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
+import torch
 from scenes import card_over_wall, decoded, light, texture
+from scipy import signal
 
 import camerawork as cw
+from camerawork.optics.defocus import defocus
 
 LENS = {"source_focal_length": 90}  # 400 px on a frame 160 wide
 
@@ -99,3 +102,23 @@ def test_clipped_spots_become_bright_discs_only_at_night(surround, is_lamp):
     result = cw.render(image, cw.Shot(f_number=1.4, focus=1, **LENS), np.full((160, 160), 10.0))[0]
     gain = (decoded(result) - decoded(surround)).sum() / (decoded(image) - decoded(surround)).sum()
     assert gain > 5 if is_lamp else gain == pytest.approx(1, abs=0.2)
+
+
+@pytest.mark.parametrize("radius_px", [-40, -13.5, -4.5, 2.5, 4.5, 8, 27])
+def test_a_wall_is_blurred_by_a_disc_at_every_working_size(radius_px):
+    wall = decoded(texture(201, 243, grain=2.5)).transpose(2, 0, 1)
+    y, x = np.mgrid[-41:42, -41:42]
+    disc = (abs(radius_px) + 0.5 - np.hypot(x, y)).clip(0, 1)
+    true = signal.fftconvolve(wall, disc[None] / disc.sum(), "same")
+    values = torch.tensor(np.vstack([wall, np.ones((1, 201, 243))])).float()
+    error = defocus([(values, torch.full((201, 243), float(radius_px)))]).numpy() - true
+    assert np.sqrt(np.mean(error[:, 45:-45, 45:-45] ** 2)) < 0.03 * wall.std()
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+@pytest.mark.parametrize("shape", [(64, 600), (1, 600), (33, 601)])
+def test_a_slope_hides_what_is_behind_it_at_every_blur(side, shape):
+    radius_px = (side * torch.linspace(0, 30, shape[1])).expand(shape)
+    white, black = torch.ones(4, *shape), torch.zeros(4, *shape)
+    black[-1] = 1
+    assert defocus([(white, radius_px), (black, radius_px - 8)]).min() > 0.9

@@ -6,31 +6,26 @@ a blurred foreground turns see-through. Wide blurs are done on smaller copies.
 """
 
 import math
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import product
 
 import numpy as np
-import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from camerawork.camera.camera import Camera, Size
 from camerawork.hardware import zeros
 from camerawork.optics.aperture import convolved
+from camerawork.optics.slicing import Sheet, share_beyond, slices
 from camerawork.parallel import in_parallel
-
-Sheet = tuple[Tensor, Tensor]
-"""A layer's values, and its blur radius in pixels: positive in front of the focus."""
 
 Front = tuple[Tensor, float]
 """The coverage of what is nearer, and the blur radius of its farthest part."""
 
 _WIDEST_PX, _GROWTH = 5, 3
 """The widest blur at full size, and how that grows with each halving."""
-_FINEST_SPACING_PX, _SPACING_GROWTH = 0.6, 0.01
-_ASIDE = 1e4
-_LARGEST_TILE_PX = 288
+_CPU_TILE_PX, _ACCELERATOR_TILE_PX = 288, 2304
+"""The largest. A CPU's must fit its cache; an accelerator pays for each call."""
 _STRIP_ROWS = 128
 """Whole-picture steps go strip by strip, so that a large photo needs no further copies."""
 
@@ -80,14 +75,16 @@ def _blur(
     return stack
 
 
-def _by_strips(work: Callable[[int], None], planes: Tensor) -> None:
-    list(in_parallel(work, range(0, planes.shape[-2], _STRIP_ROWS), planes.device))
+def _by_strips(work: Callable[[int, int], None], planes: Tensor) -> None:
+    rows = _STRIP_ROWS if planes.is_cpu else _ACCELERATOR_TILE_PX
+    tops = range(0, planes.shape[-2], rows)
+    list(in_parallel(lambda top: work(top, top + rows), tops, planes.device))
 
 
 def _put_doubled_under(stack: Tensor, half: Tensor) -> None:
-    def join(top: int) -> None:
-        strip, above = stack[:, top : top + _STRIP_ROWS], min(top // 2, 1)
-        rows = half[None, :, top // 2 - above : (top + _STRIP_ROWS) // 2 + 1]
+    def join(top: int, bottom: int) -> None:
+        strip, above = stack[:, top:bottom], min(top // 2, 1)
+        rows = half[None, :, top // 2 - above : bottom // 2 + 1]
         doubled = F.interpolate(rows, scale_factor=2, mode="bilinear")[0, :, 2 * above :]
         strip.addcmul_(doubled[:, : strip.shape[1], : strip.shape[2]], 1 - strip[-1])
 
@@ -110,11 +107,11 @@ def _beyond(sheets: list[Sheet], widest_px: float) -> list[Sheet]:
     def halved(values: Tensor, radius_px: Tensor) -> Sheet:
         halves = zeros((len(values) + 1, *((n + 1) // 2 for n in radius_px.shape)), values.device)
 
-        def halve(top: int) -> None:
-            strip, radii = values[:, top : top + _STRIP_ROWS], radius_px[top : top + _STRIP_ROWS]
-            share = _share_beyond(radii, widest_px)
+        def halve(top: int, bottom: int) -> None:
+            strip, radii = values[:, top:bottom], radius_px[top:bottom]
+            share = share_beyond(radii, widest_px)
             if (covered := share * strip[-1]).amax() > 0:
-                half = halves[:, top // 2 : (top + _STRIP_ROWS) // 2]
+                half = halves[:, top // 2 : bottom // 2]
                 half[:-1] = _halved(strip * share)
                 mean_px = _halved(covered.mul_(radii)).div_(half[-2].clamp(min=1e-6))
                 # Halving and doubling spread light as far as a disc of one small pixel does.
@@ -132,11 +129,6 @@ def _beyond(sheets: list[Sheet], widest_px: float) -> list[Sheet]:
     ]
 
 
-def _share_beyond(radius_px: Tensor, widest_px: float) -> Tensor:
-    """From 0 at four fifths of `widest_px`, whose sign says on which side, to 1 at all of it."""
-    return (radius_px * (5 / widest_px)).sub_(4).clamp_(0, 1)
-
-
 def _blur_tiles(
     stack: Tensor, front_px: float, sheets: list[Sheet], blades: int | None, widest_px: float
 ) -> None:
@@ -146,14 +138,15 @@ def _blur_tiles(
     """
     reach_px = min(widest_px, max(max(r.amax().item(), -r.amin().item()) for _, r in sheets))
     halo = math.ceil(1.3 * reach_px if blades else reach_px) + 1
-    shape = [_tile_side(side, halo) for side in stack.shape[1:]]
+    largest_px = _CPU_TILE_PX if stack.is_cpu else _ACCELERATOR_TILE_PX
+    shape = [_tile_side(side, halo, largest_px) for side in stack.shape[1:]]
     height, width = (side - 2 * halo for side in shape)
 
     def blur_tile(place: tuple[int, int]) -> None:
         top, left = place
         target = stack[:, top : top + height, left : left + width]
         nearer = [(front_px, 1 - target[-1])]
-        for radius_px, values in _slices(sheets, (top - halo, left - halo), shape, widest_px):
+        for radius_px, values in slices(sheets, (top - halo, left - halo), shape, widest_px):
             values = convolved(values, radius_px, blades)
             values = values[:, halo : halo + target.shape[1], halo : halo + target.shape[2]]
             # Slices close in depth abut; one that is well in front is a veil, dimming all alike.
@@ -167,62 +160,9 @@ def _blur_tiles(
     list(in_parallel(blur_tile, places, stack.device))
 
 
-def _tile_side(side: int, halo: int) -> int:
+def _tile_side(side: int, halo: int, largest_px: int) -> int:
     """The least that covers `side` in as few tiles as the largest would."""
-    tiles = math.ceil(side / (_LARGEST_TILE_PX - 2 * halo))
+    tiles = math.ceil(side / (largest_px - 2 * halo))
     # Wide blurs go through the FFT, which is fastest on round lengths.
     unit = 32 if halo > _WIDEST_PX + 1 else 8
     return unit * math.ceil((side / tiles + 2 * halo) / unit)
-
-
-def _window(planes: Tensor, corner: tuple[int, int], shape: list[int]) -> Tensor:
-    """A crop, mirrored where it overhangs."""
-    (top, left), (height, width) = corner, shape
-    planes = planes[:, max(top, 0) : top + height, max(left, 0) : left + width]
-    for axis, before, length in ((1, max(-top, 0), height), (2, max(-left, 0), width)):
-        while (missing := length - (side := planes.shape[axis])) > 0:
-            head, tail = min(before, side), min(missing - before, side)
-            ends = planes.narrow(axis, 0, head), planes.narrow(axis, side - tail, tail)
-            planes = torch.cat([ends[0].flip(axis), planes, ends[1].flip(axis)], axis)
-            before -= head
-    return planes
-
-
-def _slices(
-    sheets: list[Sheet], corner: tuple[int, int], shape: list[int], widest_px: float
-) -> Iterator[tuple[float, Tensor]]:
-    """A tile, near to far. A pixel is shared between two slices, so no band shows on a slope."""
-    parts: dict[int, list[tuple[Tensor, Tensor, Tensor]]] = defaultdict(list)
-    ceiling = None
-    for values, radius_px in sheets:
-        radius_px = _window(radius_px[None], corner, shape)[0].contiguous()
-        if (width_px := radius_px.abs()).amin() >= widest_px:
-            continue
-        values = _window(values, corner, shape) * (1 - _share_beyond(width_px, widest_px))
-        moments = values.new_empty(2, *shape)
-        light = torch.add(values[0], values[1], out=moments[0]).add_(values[2])
-        if light.add_(values[-1], alpha=0.1).clamp_(min=0).amax() <= 1e-5:
-            continue
-        torch.mul(light, radius_px, out=moments[1])
-        place = radius_px / width_px.mul_(_SPACING_GROWTH).add_(_FINEST_SPACING_PX)
-        # What is hidden must not share a slice with what hides it, however alike their blurs.
-        if ceiling is not None:
-            place.clamp_(max=ceiling)
-        low = place.floor()
-        below = values[-1].round().sub_(1).mul_(-_ASIDE).add_(low).sub_(1)
-        ceiling = below if ceiling is None else below.clamp_(max=ceiling)
-        # Arithmetic sets the empty pixels aside, as masks are many times slower.
-        aside = light.sub(1e-5).sign_().clamp_(max=0).mul_(_ASIDE)
-        for index in range(int((low - aside).amin()), int(low.add_(aside).amax()) + 2):
-            parts[index].append((values, place, moments.flatten(1)))
-    for index in sorted(parts, reverse=True):
-        total, mass, moment = None, 0.0, 0.0
-        for values, place, moments in parts[index]:
-            share = (place - index).abs_().neg_().add_(1).clamp_(min=0)
-            own_mass, own_moment = (moments @ share.flatten()).tolist()
-            if own_mass > 1e-4:
-                total = values * share if total is None else total.addcmul_(values, share)
-                mass, moment = mass + own_mass, moment + own_moment
-        # The mean radius of the light in it, so that a flat wall or a lamp is blurred exactly.
-        if total is not None:
-            yield moment / mass, total

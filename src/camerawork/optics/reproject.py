@@ -65,7 +65,7 @@ class Relief:
         front[:-1], front[-1] = colours.T, 1
         if not peels:
             columns, rows = (torch.arange(side, device=front.device) for side in size)
-            found = self._depths[0].at(*rays.traced(columns, rows[:, None], None), mode="nearest")
+            found = self._depths.at(*rays.traced(columns, rows[:, None], None), mode="nearest")
             return [rays.layer(front, found.view(size[::-1]))]
         _, patches = self._edges(rays, size, iter(peels), colours, pixels)
         cells = peels[0].everywhere()
@@ -108,7 +108,8 @@ class Relief:
             points = rays.traced(columns, rows[some, None], disparity)
             self._roots(self._photo, points, colours[top * width : (top + count) * width]).square_()
             if disparity is not None:
-                slack = self._slack(self._plain_depth, points, disparity.view(-1))
+                found = self._plain_depth.at(*points, mode="nearest")
+                slack = self._slack(found.view(-1), disparity.view(-1))
                 edges.append(positive(slack.neg_()).add_(top * width))
         return colours, torch.cat(edges) if edges else rows[:0].long()
 
@@ -161,8 +162,9 @@ class Relief:
     def _surface(self, points: list[Tensor], disparity: Tensor) -> Tensor:
         """Whatever the layers hold at these points of the source, at about this disparity."""
         total = disparity.new_zeros(len(self.layers[0].values), len(disparity))
-        for index, (texture, depth) in enumerate(zip(self._textures, self._depths, strict=True)):
-            where = positive(self._slack(depth, points, disparity).clamp_(max=0.999 - total[-1]))
+        depths = self._depths.at(*points, mode="nearest").unbind(1)
+        for index, texture in enumerate(self._textures):
+            where = positive(self._slack(depths[index], disparity).clamp_(max=0.999 - total[-1]))
             values = self._roots(texture, [axis.index_select(0, where) for axis in points])
             values = values.T.contiguous()
             values[:-1].div_(values[-1].clamp(min=0.05)).square_().mul_(values[-1].clamp_(max=1))
@@ -172,10 +174,9 @@ class Relief:
             total.index_copy_(1, where, values)
         return total
 
-    def _slack(self, depth: Texture, points: list[Tensor], disparity: Tensor) -> Tensor:
-        """Positive where `depth` is about that disparity."""
-        found = depth.at(*points, mode="nearest")[:, 0]
-        return found.sub_(disparity).abs_().neg_().add_(1.5 * self.step)
+    def _slack(self, found: Tensor, wanted: Tensor) -> Tensor:
+        """Positive where two disparities are of one surface."""
+        return (found - wanted).abs_().neg_().add_(1.5 * self.step)
 
     def _roots(self, texture: Texture, points: list[Tensor], out: Tensor | None = None) -> Tensor:
         roots = texture.at(*points, mode="bicubic", out=out)
@@ -201,8 +202,8 @@ class Relief:
         ]
 
     @cached_property
-    def _depths(self) -> list[Texture]:
-        return [Texture(layer.disparity[None]) for layer in self.layers]
+    def _depths(self) -> Texture:
+        return Texture([layer.disparity for layer in self.layers])
 
     @cached_property
     def _plain_depth(self) -> Texture:

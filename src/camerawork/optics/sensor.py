@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from camerawork.hardware import positive
+
 _GAUSSIAN_ABOVE_E = 100
 """From here up, a Poisson count is a Gaussian for every practical purpose, and far cheaper."""
 
@@ -32,21 +34,19 @@ class Sensor:
         self, photon_rate: Tensor, shutter_s: float, iso: float, generator: torch.Generator
     ) -> Tensor:
         """What the converter reads, from 0 to 1. Gamma is left to the file's encoding."""
-
-        def normal() -> Tensor:
-            return torch.randn(mean_e.shape, generator=generator, device=mean_e.device)
-
         dark_e = shutter_s * self.dark_current_e_per_s
         mean_e = photon_rate.clamp(min=0).mul_(shutter_s * self.quantum_efficiency).add_(dark_e)
-        charge_e = normal().mul_(mean_e.sqrt()).add_(mean_e)
-        dim = mean_e < _GAUSSIAN_ABOVE_E
-        charge_e[dim] = torch.poisson(mean_e[dim], generator)
-        # Below the base ISO a pixel is as if larger, so that white stays white.
-        charge_e.clamp_(
-            max=max(self.full_well_e, self.white_e(iso)) + dark_e + 4 * self.read_noise_e
-        )
+        # Whatever the layout in memory, the same pixel gets the same draw.
+        mean_e = mean_e.contiguous()
+        noise = torch.randn(mean_e.shape, generator=generator, device=mean_e.device)
+        # Two Gaussians add up to one, so one draw serves the photons and the read-out.
+        charge_e = (mean_e + self.read_noise_e**2).sqrt_().mul_(noise).add_(mean_e)
+        dim = positive(_GAUSSIAN_ABOVE_E - mean_e)
+        count_e = torch.poisson(mean_e.take(dim), generator)
+        charge_e.put_(dim, count_e.add_(noise.take(dim), alpha=self.read_noise_e))
         # A camera subtracts the dark current's mean, but can't subtract its noise.
-        charge_e.add_(normal(), alpha=self.read_noise_e).sub_(dark_e)
+        charge_e.sub_(dark_e)
+        # The well is full at the base ISO's white. Below that ISO a pixel is as if larger.
         steps = 2**self.adc_bits - 1
         return charge_e.mul_(steps / self.white_e(iso)).round_().clamp_(0, steps).div_(steps)
 
@@ -63,11 +63,16 @@ class ToneCurve:
     shoulder: float = 0.07
 
     def apply(self, reading: Tensor) -> Tensor:
-        raised = reading**self.contrast
-        return (1 + self.shoulder) * raised / (raised + self.shoulder)
+        raised = _power(reading, self.contrast)
+        return raised.div_(raised + self.shoulder).mul_(1 + self.shoulder)
 
     def undo(self, finished: Tensor) -> Tensor:
         """Light above white, as from recovered highlights, stays as many times above it."""
         within = finished.clamp(0, 1)
-        reading = (self.shoulder * within / (1 + self.shoulder - within)) ** (1 / self.contrast)
-        return torch.where(finished > 1, finished, reading)
+        ratio = within.div(1 + self.shoulder - within).mul_(self.shoulder)
+        return _power(ratio, 1 / self.contrast).add_((finished - 1).relu_())
+
+
+def _power(values: Tensor, exponent: float) -> Tensor:
+    """Several times as fast as `pow`. The floor keeps zeros off the logarithm's slow path."""
+    return values.clamp(min=1e-20).log_().mul_(exponent).exp_()

@@ -15,12 +15,15 @@ _MODES = {"nearest": cv2.INTER_NEAREST, "bilinear": cv2.INTER_LINEAR, "bicubic":
 class Texture:
     """On a CPU it is held as OpenCV likes it, whose cubic is several times as fast as torch's."""
 
-    def __init__(self, planes: Tensor) -> None:
+    def __init__(self, planes: Tensor | list[Tensor]) -> None:
         self.channels, self.planes, self.groups = len(planes), None, []
-        if planes.device.type == "cpu" and max(planes.shape[1:]) <= _LONGEST_SIDE:
-            self.groups = [cv2.merge(list(group.numpy())) for group in planes.split(4)]
+        if planes[0].is_cpu and max(planes[0].shape) <= _LONGEST_SIDE:
+            self.groups = [
+                cv2.merge([plane.numpy() for plane in planes[first : first + 4]])
+                for first in range(0, len(planes), 4)
+            ]
         else:
-            self.planes = planes
+            self.planes = torch.stack(list(planes))
 
     def at(self, columns: Tensor, rows: Tensor, *, mode: str, out: Tensor | None = None) -> Tensor:
         """(N, channels), from two of (N,). Whole numbers are the centres of pixels.

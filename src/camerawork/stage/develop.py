@@ -28,7 +28,7 @@ def develop(
         matrix = (
             np.linalg.inv(to_srgb) @ relighting(camera.kelvin, camera.white_balance_k) @ to_srgb
         )
-        rgb = (rgb.movedim(0, -1) @ rgb.new_tensor(matrix.T)).movedim(-1, 0)
+        rgb = (rgb.new_tensor(matrix) @ rgb.flatten(1)).view(rgb.shape)
     if camera.shutter_s or camera.iso:
         sensor, curve, given = Sensor(), ToneCurve(), shot.given()
         shutter_s = given.get("source_shutter") or original.capture.shutter_s or DEFAULT_SHUTTER_S

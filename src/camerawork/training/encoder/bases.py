@@ -48,12 +48,11 @@ class Base:
     broken_rules: tuple[str, ...]
 
     @staticmethod
-    def read(path: Path) -> "Base":
+    def read(path: Path, with_gap: bool = True) -> "Base":
         with np.load(path) as stored:
+            gap = stored["gap"] if with_gap else np.zeros((1, 1), np.float32)
             rules = tuple(stored["broken_rules"].tolist())
-            return Base(
-                stored["codes"], stored["gap"].astype(np.float32), float(stored["thickness"]), rules
-            )
+            return Base(stored["codes"], gap, float(stored["thickness"]), rules)
 
 
 @dataclass

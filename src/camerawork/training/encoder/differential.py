@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
-from PIL import Image
 from torch import Tensor
+from torch.nn import functional as F
 from torch.utils.data import Dataset
 
 from camerawork.camera.camera import Camera, Size
@@ -15,7 +16,7 @@ from camerawork.camera.shot import Shot
 from camerawork.encoder.settings import SETTINGS, Values
 from camerawork.media.picture import Picture
 from camerawork.optics.defocus import defocus, sparing_subject
-from camerawork.optics.planes import Plane, size_of_plane
+from camerawork.optics.planes import Plane
 from camerawork.stage.develop import develop
 from camerawork.training.encoder.bases import Base
 from camerawork.training.encoder.listing import Entry
@@ -54,7 +55,8 @@ class DifferentialData(Dataset[Example]):
                 drawn = low * (high / low) ** rng.random(frames)
                 values[name] = np.full(frames, drawn[0]) if rng.random() < _HELD else drawn
         caption = "" if rng.random() < _EMPTY_CAPTIONS else entry.caption or ""
-        pixels = simulate(Base.read(path), values, self.size, torch.Generator().manual_seed(number))
+        base = Base.read(path, with_gap="bokeh" in values)
+        pixels = simulate(base, values, self.size, torch.Generator().manual_seed(number))
         return Example(torch.from_numpy(pixels), values, caption, number)
 
 
@@ -65,12 +67,12 @@ def simulate(base: Base, values: Values, size: Size, generator: torch.Generator)
 
     @cache
     def light(zoom: float, bokeh: float) -> Tensor:
-        codes = _zoomed(base.codes, zoom, size, Image.Resampling.LANCZOS)
-        linear = torch.from_numpy(Picture(codes).linear()).permute(2, 0, 1)
         if not bokeh:
-            return linear
-        gap = torch.from_numpy(_zoomed(base.gap, zoom, size, Image.Resampling.NEAREST))
-        layer = torch.cat([linear, torch.ones_like(linear[:1])])
+            codes = _zoomed(torch.from_numpy(base.codes).permute(2, 0, 1), zoom, size, blend=True)
+            linear = Picture(codes.permute(1, 2, 0).numpy()).linear()
+            return torch.from_numpy(np.stack(cv2.split(linear)))
+        gap = _zoomed(torch.from_numpy(base.gap)[None], zoom, size, blend=False)[0].float()
+        layer = F.pad(light(zoom, 0), (0, 0, 0, 0, 0, 1), value=1)
         return defocus([(layer, sparing_subject(gap, base.thickness) * bokeh * zoom)])
 
     frames = []
@@ -84,7 +86,9 @@ def simulate(base: Base, values: Values, size: Size, generator: torch.Generator)
     return np.stack(frames)
 
 
-def _zoomed(plane: Plane, zoom: float, size: Size, filter: Image.Resampling) -> Plane:
-    half = np.array(size_of_plane(plane)) / 2
-    (left, top), (right, bottom) = half - half / zoom, half + half / zoom
-    return np.array(Image.fromarray(plane).resize(size, filter, (left, top, right, bottom)))
+def _zoomed(planes: Tensor, zoom: float, size: Size, blend: bool) -> Tensor:
+    """The middle of (channels, H, W), to the nearest pixel on each side, at `size`."""
+    top, left = (round(side / 2 * (1 - 1 / zoom)) for side in planes.shape[1:])
+    middle = planes[None, :, top : planes.shape[1] - top, left : planes.shape[2] - left]
+    mode = "bicubic" if blend else "nearest-exact"
+    return F.interpolate(middle, size[::-1], mode=mode, antialias=blend)[0]
