@@ -1,78 +1,35 @@
 """Times each job beside its baseline: python benchmarks/speed.py [JOB...]
 
-JOB is commands, optics, studio, clip or sweep; the default is all. The last two use full-size
-networks on seeded weights, and take many minutes on a CPU.
+The jobs are listed at the end; the default is all. `clip` and `sweep` take many minutes on a CPU.
+`parallax` has a baseline if DEPTHFLOW names the Python of an environment that has it.
 """
 
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 import threading
-import time
-from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image
 from scipy import ndimage
 from skimage import data
+from speed_networks import clip, sweep
+from speed_training import examples, trainer
+from timing import (
+    PROMPT,
+    best_of,
+    command,
+    one_thread,
+    options_of,
+    photo_and_depth,
+    process,
+    ratio,
+    seconds,
+)
 
 import camerawork as cw
-from camerawork.camera.shot import flag
-from camerawork.encoder.settings import SETTINGS
-
-PROMPT = "a red balloon over snowy hills"
-
-
-def seconds(job, *arguments, **options):
-    start = time.perf_counter()
-    job(*arguments, **options)
-    return time.perf_counter() - start
-
-
-def command(*arguments, status=0):
-    return process("-m", "camerawork", *arguments, status=status)
-
-
-def process(*arguments, status=0):
-    """Seconds, and peak memory in GiB."""
-    start = time.perf_counter()
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    child = subprocess.Popen([sys.executable, *map(str, arguments)], **quiet)
-    _, ending, usage = os.wait4(child.pid, 0)
-    if os.waitstatus_to_exitcode(ending) != status:
-        raise RuntimeError(f"{arguments} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / 2**20
-
-
-def options_of(values):
-    return [part for name, value in values.items() for part in (flag(name), value)]
-
-
-def photo_and_depth(folder, size):
-    photo, _, disparity_px = data.stereo_motorcycle()
-    Image.fromarray(photo).resize(size, Image.Resampling.LANCZOS).save(
-        folder / "photo.jpg", quality=92
-    )
-    depth_m = 192.03 / (disparity_px + 31.086)
-    np.save(
-        folder / "depth.npy",
-        cv2.resize(depth_m, (741, round(741 * size[1] / size[0])), interpolation=cv2.INTER_NEAREST),
-    )
-    return folder / "photo.jpg", folder / "depth.npy"
-
-
-def ratio(name, baseline_s, ours_s):
-    print(
-        f"| {name} | {baseline_s:.3g} s | {ours_s:.3g} s | {baseline_s / ours_s:.2f}x |", flush=True
-    )
-
-
-def best_of(count, job):
-    return min(seconds(job) for _ in range(count))
 
 
 def commands(folder):
@@ -85,8 +42,10 @@ def commands(folder):
     for label, options, shot in [
         ("no move", {}, {}),
         ("a pan", {}, {"pan_x": 0.5}),
+        ("a pan, draft", {"quality": "draft"}, {"pan_x": 0.5}),
         ("a pan, best", {"quality": "best"}, {"pan_x": 0.5}),
         ("a pan, lightmotion", {"method": "lightmotion"}, {"pan_x": 0.5}),
+        ("learned kelvin", {}, {"kelvin": "3000:9000"}),
     ]:
         name, typed = f"generate, tiny, {label}", options_of(shot | options)
         rows[name] = command(
@@ -100,6 +59,7 @@ def commands(folder):
         ((4000, 3000), 1, {"kelvin": 4000}),
         ((4000, 3000), 1, {"f_number": 16}),
         ((4000, 3000), 1, {"f_number": 1.4}),
+        ((1920, 1080), 24, {"f_number": 1.4, "focus": "2:5"}),
         ((1920, 1080), 72, {"zoom": 0.3}),
         ((1920, 1080), 72, {"truck": 0.05}),
     ]:
@@ -126,40 +86,46 @@ def commands(folder):
         print(f"| {name} | {whole_s:.2f} | {api} | {peak_gib:.2f} |", flush=True)
 
 
-def optics(folder):
-    """On one thread each."""
-    import torch
+def parallax(folder):
+    """Whole commands, at our default length and at DepthFlow's."""
+    photo, depth = photo_and_depth(folder, (1920, 1080))
+    shot = "--depth", depth, "--source-focal-length", 85, "--truck", 0.05
+    for frames in (72, 300):
+        ours_s, _ = command(
+            "render", photo, *shot, "--frames", frames, "-o", folder / f"{frames}.mp4"
+        )
+        theirs_s, script = np.nan, Path(__file__).with_name("depthflow_clip.py")
+        if python := os.environ.get("DEPTHFLOW"):
+            theirs_s, _ = process(
+                script, photo, depth, frames, folder / "theirs.mp4", python=python
+            )
+        ratio(f"1080p parallax, {frames} frames; DepthFlow", theirs_s, ours_s)
+
+
+def blur(_):
     from scatter import scatter
 
-    from camerawork.training.encoder.bases import Preparer
-    from camerawork.training.encoder.differential import DifferentialData
-    from camerawork.training.encoder.listing import Entry
+    from camerawork.optics import aperture
 
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    cv2.setNumThreads(1)
     photo, _, disparity = data.stereo_motorcycle()
     photo = cv2.resize(photo, (512, 384), interpolation=cv2.INTER_AREA)
     whole = ndimage.distance_transform_edt(np.isinf(disparity), return_indices=True)[1]
     disparity = cv2.resize(disparity[*whole], (512, 384), interpolation=cv2.INTER_NEAREST)
     share = (disparity - disparity.min()) / np.ptp(disparity)
     depth_m, shot = 1 / (0.02 + 0.98 * share), cw.Shot(bokeh=25, focus=1)
-    ratio(
-        "Depth of field, 512x384, radii up to 25 px; scatter in numba",
-        best_of(2, lambda: scatter((photo / 255) ** 2.2, 25 * (1 - share)) ** (1 / 2.2)),
-        best_of(3, lambda: cw.render(photo, shot, depth_m, depth_kind="metres")),
-    )
-    path, depth = photo_and_depth(folder, (1536, 1024))
-    for setting in SETTINGS:
-        entry = Entry(path, "a motorcycle", depth)
-        base = Preparer(
-            folder, (384, 256), tuple(SETTINGS), None, "", torch.device("cpu")
-        ).prepared(entry)
-        examples = DifferentialData([(entry, base)], (setting,), (384, 256))
-        each_s = np.mean([seconds(examples.__getitem__, (number, 5)) for number in range(20)])
-        print(f"| A five-frame training example, {setting} | | {1000 * each_s:.0f} ms | |")
-    torch.set_num_threads(threads)
-    cv2.setNumThreads(threads)
+
+    def ours():
+        # Another photo would have other radii.
+        aperture.aperture.cache_clear()
+        aperture._spectrum.cache_clear()
+        cw.render(photo, shot, depth_m, depth_kind="metres", device="cpu")
+
+    with one_thread():
+        ratio(
+            "Depth of field, 512x384, radii up to 25 px; scatter in numba",
+            best_of(3, lambda: scatter((photo / 255) ** 2.2, 25 * (1 - share)) ** (1 / 2.2)),
+            best_of(3, ours),
+        )
 
 
 def studio(_):
@@ -187,67 +153,11 @@ def studio(_):
         server.shutdown()
 
 
-def in_full(job, unet, steps):
-    """The time of `job`, which is cut short, had it taken `steps` steps; and one step's."""
-    marks = []
-
-    def mark(*_):
-        if unet.device.type == "cuda":
-            sys.modules["torch"].cuda.synchronize()
-        marks.append(time.perf_counter())
-
-    with unet.register_forward_pre_hook(mark), unet.register_forward_hook(mark):
-        whole_s = seconds(job)
-    steps_s = np.diff(marks)[::2]
-    return whole_s + (steps - len(steps_s)) * steps_s.min(), steps_s.min()
-
-
-def networks(middle_motion):
-    from full_size import full_size_pipeline
-
-    from camerawork.hardware import choose_device, choose_dtype
-
-    device = choose_device()
-    print(f"{device}, {(dtype := choose_dtype(None, device))}")
-    return full_size_pipeline(dtype, middle_motion).to(device)
-
-
-def clip(_):
-    pipe, shot = networks(middle_motion=True), cw.Shot(pan_x=0.5)
-    side = int(os.environ.get("SIDE", 256 if pipe.device.type == "cpu" else 512))
-    ours = partial(cw.generate, PROMPT, shot, pipe, size=(side, side), progress=False)
-    stock = partial(pipe, PROMPT, width=side, height=side, num_inference_steps=2)
-    (stock_s, _), ours_s = in_full(stock, pipe.unet, 25), seconds(ours)
-    ratio(f"A moving clip, 16 frames of {side}x{side}; stock, no camera", stock_s, ours_s)
-    slow_s, _ = in_full(partial(ours, method="lightmotion", steps=1), pipe.unet, 66)
-    ratio("The same; lightmotion", slow_s, ours_s)
-
-
-def sweep(folder):
-    """With an untrained encoder that has the authors' blocks."""
-    import torch
-
-    from camerawork.encoder.own import Design, OwnAdapter
-    from camerawork.models.streamlining import streamlined
-
-    pipe = networks(middle_motion=False)
-    stock = partial(pipe, PROMPT, num_frames=5, width=384, height=256, num_inference_steps=2)
-    stock_s, step_s = in_full(stock, pipe.unet, 25)
-    with streamlined(pipe):
-        ratio(
-            "One guided step, 5 frames of 384x256; stock", step_s, in_full(stock, pipe.unet, 25)[1]
-        )
-    OwnAdapter(pipe.unet, Design(blocks_per_level=2, links=False)).save(file := folder / "encoder")
-    shot = cw.Shot(shutter=(0.1, 0.3, 0.5, 0.7, 0.9))
-    ours_s = seconds(cw.generate, PROMPT, shot, pipe, encoder=file, size=(384, 256), progress=False)
-    ratio("A five-value sweep; stock with no encoder, same precision", stock_s, ours_s)
-    if pipe.unet.dtype != torch.float32:
-        pipe.to(dtype=torch.float32)
-        ratio("The same; stock in float32", in_full(stock, pipe.unet, 25)[0], ours_s)
-
-
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (commands, optics, studio, clip, sweep)}
+    jobs = {
+        job.__name__: job
+        for job in (commands, parallax, blur, examples, trainer, studio, clip, sweep)
+    }
     for chosen in sys.argv[1:] or jobs:
         with tempfile.TemporaryDirectory() as scratch:
             jobs[chosen](Path(scratch))

@@ -312,6 +312,15 @@ def test_estimated_depth_is_the_networks_inverse_depth(depth_anything):
     )
 
 
+def test_a_pictures_depth_is_estimated_once(tiny, depth_anything, monkeypatch):
+    kind, calls = transformers.DepthAnythingForDepthEstimation, []
+    forward = kind.forward
+    monkeypatch.setattr(kind, "forward", lambda *a, **k: calls.append(1) or forward(*a, **k))
+    options = {"frames": 3, "size": (64, 64), "steps": 2, "depth_model": depth_anything}
+    cw.generate("a kite", cw.Shot(truck=0.1, f_number=2), tiny, image=texture(64, 64), **options)
+    assert len(calls) == 1
+
+
 def test_a_move_through_space_from_text_estimates_depth_on_the_draft(tiny, depth_anything):
     options = {"frames": 3, "size": (64, 64), "steps": 4, "depth_model": depth_anything}
     near, far = (

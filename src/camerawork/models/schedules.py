@@ -11,9 +11,8 @@ class GuidedSchedule:
     draft_share: float = 0.28
     """Steps of the draft, as a share of the steps asked for."""
     draft_stop: float = 0.3
-    resume: float = 0.8
-    fill_release: float = 0.72
-    """Down to here, exposed ground is held to its fill."""
+    resume: float = 0.7
+    """Low enough that exposed ground keeps the layout of its fill."""
     release: float = 0.5
     """Down to here, the known area is held to the warp and exposed ground is tied together."""
     subject_release: float = 0.5
@@ -50,7 +49,6 @@ def early_hold(resume: float, release: float) -> GuidedSchedule:
         draft_share=0.2,
         draft_stop=0.6,
         resume=resume,
-        fill_release=1,
         release=release,
         subject_release=release,
         travelling_noise=0,

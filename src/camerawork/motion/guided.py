@@ -101,8 +101,6 @@ class _Hold:
             if not self.keeps_first:
                 return clean
             return torch.cat([clean[:1].lerp(self.guide[:1], self.seen[:1]), clean[1:]])
-        if level > self.schedule.fill_release:
-            return self.guide
         changes = clean - self.guide
         if self.schedule.tied:
             changes = agreed(changes, self.subject, self.views)

@@ -38,7 +38,8 @@ def paced(
         ]
 
     def noting(stretch: Stretch) -> None:
-        guidance.is_off = stretch.level < guidance.ends_at
+        # A leg that stops where it starts is there only to be thrown away.
+        guidance.is_off = stretch.level < guidance.ends_at or stretch.leg.stop == stretch.leg.start
         before_step(stretch)
 
     with ExitStack() as undo:
