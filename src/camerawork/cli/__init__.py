@@ -30,7 +30,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Whatever the user can correct ends in one line and exit status 2."""
     # Huge pages for large tensors: page faults are a sizeable part of rendering a photo.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
-    # Otherwise the interpreter's last act is to search all of torch for garbage.
+    # Otherwise a second goes on searching libraries for garbage, as they load and at exit.
+    gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     # A kill then unwinds as Ctrl-C does, and takes its scratch files with it.
     signal.signal(signal.SIGTERM, signal.default_int_handler)

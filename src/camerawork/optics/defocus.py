@@ -22,8 +22,8 @@ from camerawork.parallel import in_parallel
 Front = tuple[Tensor, float]
 """The coverage of what is nearer, and the blur radius of its farthest part."""
 
-_WIDEST_PX, _GROWTH = 5, 3
-"""The widest blur at full size, and how that grows with each halving."""
+_WIDEST_PX = 5
+"""The widest blur that is done at full size."""
 _CPU_TILE_PX, _ACCELERATOR_TILE_PX = 288, 2304
 """The largest. A CPU's must fit its cache; an accelerator pays for each call."""
 _STRIP_ROWS = 128
@@ -39,7 +39,7 @@ def blur_px_per_disparity(camera: Camera, size: Size) -> float:
 
 def sparing_subject(gap: Tensor, thickness: float) -> Tensor:
     """Disparity from the focus, zeroed within the subject. Twice as far off, it is unchanged."""
-    return gap * (gap.abs() / thickness - 1).clamp_(0, 1) if thickness > 0 else gap
+    return gap.abs().div_(thickness).sub_(1).clamp_(0, 1).mul_(gap) if thickness > 0 else gap
 
 
 def defocus(sheets: list[Sheet], blades: int | None = None, has_lights: bool = False) -> Tensor:
@@ -57,7 +57,9 @@ def _blur(
 
     With a `front`, the result is what shows through it, as if it weren't there.
     """
-    stack, wider_px = zeros(sheets[0][0].shape, sheets[0][0].device), min(_GROWTH * widest_px, 24)
+    stack = zeros(sheets[0][0].shape, sheets[0][0].device)
+    # The smaller the copy, the wider the blur that it can afford.
+    wider_px = min(widest_px * (3 if stack[0].numel() < 1e6 else 1.6), 24)
     front_px, seam_px = math.inf, 0.9 * widest_px
     if front:
         stack[-1], front_px = front

@@ -9,7 +9,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from camerawork.optics.planes import Plane, brightest_channel, local_max, size_of_plane, taps
+from camerawork.optics.planes import (
+    Plane,
+    brightest_channel,
+    exceeds,
+    local_max,
+    size_of_plane,
+    taps,
+)
 
 _FEWEST_WHOLE_LIGHTS = 4
 _MOST_COMPLETED_LIGHTS = 500
@@ -26,16 +33,14 @@ class Glare:
 
 def visible_glare(image: Plane, disparity: Plane, edge_px: int) -> Glare:
     """Each over-white pixel's excess, at the disparity of the brightest pixel beside it."""
-    peak = brightest_channel(image)
-    pixels = np.flatnonzero(peak > 1)
-    excess = image.reshape(peak.size, -1)[pixels] * (1 - 1 / peak.take(pixels)[:, None])
+    pixels, colours = np.flatnonzero(exceeds(image, 1)), image.reshape(disparity.size, -1)
+    around = taps(pixels, size_of_plane(image), edge_px, reach=1)
+    peaks = brightest_channel(colours.take(around, 0))
+    excess = colours[pixels] * (1 - 1 / peaks[4, :, None])
     excess[:, 3:] = 0
-    around = taps(pixels, size_of_plane(peak), edge_px, reach=1).T
-    own_bias = 1 + 0.1 * (np.arange(9) == 4)
-    brightest = np.take_along_axis(around, (peak.take(around) * own_bias).argmax(1)[:, None], 1)[
-        :, 0
-    ]
-    rows, columns = np.divmod(pixels, peak.shape[1])
+    peaks[4] *= 1.1
+    brightest = np.take_along_axis(around, peaks.argmax(0)[None], 0)[0]
+    rows, columns = np.divmod(pixels, image.shape[1])
     return Glare(rows, columns, excess.astype(np.float32), disparity.take(brightest))
 
 

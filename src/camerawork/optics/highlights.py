@@ -6,7 +6,7 @@ import numpy as np
 from camerawork.optics.planes import (
     Plane,
     at_most,
-    brightest_channel,
+    exceeds,
     local_max,
     resized,
     size_of_plane,
@@ -23,17 +23,17 @@ _LARGEST_LIGHT = 0.002
 
 def recover_highlights(image: Plane) -> Plane:
     """Raise small clipped spots in a dark scene. Seen sharp, they look as they did."""
-    clipped = brightest_channel(image) > _CLIPPED
-    if not clipped.any():
-        return image
-    count, labels, stats, centres = cv2.connectedComponentsWithStats(clipped.view(np.uint8))
     size = size_of_plane(image)
     # Medians, which the lights themselves hardly move. Roots, as the filter takes only bytes.
     roots = (255 * np.sqrt(resized(image, at_most(size, 128)).clip(0, 1))).astype(np.uint8)
-    columns, rows = (np.nan_to_num(centres) * np.divide(size_of_plane(roots), size)).astype(int).T
     grey = cv2.cvtColor(roots, cv2.COLOR_RGB2GRAY)
+    darkness = np.interp((np.median(grey) / 255) ** 2, _DARK_SCENE, (1, 0))
+    if not darkness or not (clipped := exceeds(image, _CLIPPED)).any():
+        return image
+    count, labels, stats, centres = cv2.connectedComponentsWithStats(clipped.view(np.uint8))
+    columns, rows = (np.nan_to_num(centres) * np.divide(size_of_plane(roots), size)).astype(int).T
     strength = (
-        np.interp((np.median(grey) / 255) ** 2, _DARK_SCENE, (1, 0))
+        darkness
         * np.interp((cv2.medianBlur(grey, 31)[rows, columns] / 255) ** 2, _DARK_SURROUND, (1, 0))
         * np.interp(stats[:, cv2.CC_STAT_AREA] / clipped.size / _LARGEST_LIGHT, (0.5, 2), (1, 0))
     )
@@ -64,7 +64,7 @@ def recover_highlights(image: Plane) -> Plane:
 
 def with_whole_lights(disparity: Plane, image: Plane) -> Plane:
     """Put each small light at one depth. It spills past its true outline, and would be torn."""
-    clipped = brightest_channel(image) > _CLIPPED
+    clipped = exceeds(image, _CLIPPED)
     if not clipped.any():
         return disparity
     _, labels, stats, centres = cv2.connectedComponentsWithStats(clipped.view(np.uint8))

@@ -36,6 +36,11 @@ def brightest_channel(image: Plane) -> Plane:
     return np.maximum(np.maximum(image[..., 0], image[..., 1]), image[..., 2])
 
 
+def exceeds(image: Plane, level: float) -> Plane:
+    """Where red, green or blue is above `level`."""
+    return cv2.inRange(image[..., :3], (-np.inf,) * 3, (level,) * 3) == 0
+
+
 def local_max(plane: Plane, radius: int) -> Plane:
     if plane.dtype == bool:
         return local_max(plane.view(np.uint8), radius).view(bool)

@@ -75,4 +75,4 @@ class ToneCurve:
 
 def _power(values: Tensor, exponent: float) -> Tensor:
     """Several times as fast as `pow`. The floor keeps zeros off the logarithm's slow path."""
-    return values.clamp(min=1e-20).log_().mul_(exponent).exp_()
+    return values.clamp(min=1e-20).log2_().mul_(exponent).exp2_()
