@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scenes import card_over_wall, centroid, light, psnr, texture
+from scipy import ndimage
 
 import camerawork as cw
 
@@ -125,3 +126,15 @@ def test_more_cores_give_the_same_frames(shot):
         assert torch.get_num_threads() == threads
     torch.set_num_threads(before)
     assert np.abs(clips[0] - clips[1]).max() <= 1
+
+
+@pytest.mark.parametrize("softness_px", [0.5, 1.5])
+def test_a_soft_edged_subject_leaves_no_ring_on_the_sky(softness_px):
+    y, x = np.mgrid[:120, :160]
+    disc, sky = np.hypot(x - 110, y - 60) < 20, np.array([0.2, 0.4, 0.8])
+    alpha = ndimage.gaussian_filter(disc * 1.0, softness_px)[..., None]
+    photo = (sky + alpha * ([0.8, 0.05, 0.05] - sky)).astype(np.float32)
+    # 107 px of lens: the disc goes 64 px left, and the sky stays.
+    moved = light(photo, cw.Shot(truck=1.2), np.where(disc, 2, 1e4))
+    assert moved[60, 46, 0] == pytest.approx(0.8, abs=0.01)
+    assert np.abs(moved[:, 80:] - sky).max() < 0.02

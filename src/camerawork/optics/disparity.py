@@ -1,5 +1,7 @@
 """Making a depth map fit its photo. Disparity is 1 / depth, in 1/m, so near is large."""
 
+from itertools import product
+
 import cv2
 import numpy as np
 
@@ -50,7 +52,8 @@ def aligned(disparity: Plane, image: Plane) -> tuple[Plane, int]:
     size, step = size_of_plane(image), step_of(disparity)
     softness_px = _edge_width_px(disparity, step) * size[0] / disparity.shape[1]
     if softness_px < 1.4:
-        return resized(_without_strays(disparity, step), size, blend=False), 1
+        disparity = resized(_without_strays(disparity, step), size, blend=False)
+        return disparity, 2 if _fringe(disparity, image, step) > 0.1 else 1
     coarse_size = at_most(size, _ALIGNING_SIDE_PX)
     disparity = _snapped(
         resized(disparity, coarse_size),
@@ -74,6 +77,25 @@ def _without_strays(disparity: Plane, step: float) -> Plane:
     )
     strays = is_cliff & (np.minimum(near - disparity, disparity - far) > step) & (kin < 3)
     return np.where(strays, np.where(2 * disparity > near + far, near, far), disparity)
+
+
+def _fringe(disparity: Plane, image: Plane, step: float) -> float:
+    """How much of the near colour fades away between two and three pixels outside an edge.
+
+    In a crisp photo, none does.
+    """
+    stride, fading, whole = max(max(disparity.shape) // 500, 1), 0.0, 0.0
+    lines = [(disparity, image), (disparity.T, image.swapaxes(0, 1))]
+    for (depths, colours), way in product(lines, (1, -1)):
+        depths, colours = depths[::stride, ::way], colours[::stride, ::way]
+        rows, columns = np.nonzero(depths[:, 1:-8] - depths[:, 2:-7] > 2 * step)
+        # From two pixels inside the edge to eight outside it.
+        runs = rows[:, None], columns[:, None] + np.arange(10)
+        run = colours[runs][np.ptp(depths[runs][:, 2:], axis=1) < step].clip(0, 1)
+        contrast = run[:, 0] - run[:, 9]
+        fading += ((run[:, 3] - run[:, 4]) * contrast).sum()
+        whole += ((run[:, 1] - run[:, 7]) * contrast).sum()
+    return fading / (abs(whole) + 1)
 
 
 def _edge_width_px(disparity: Plane, step: float) -> float:

@@ -83,7 +83,7 @@ def _choose_patches(guess: Plane, hole: Plane, known: Plane, most: int) -> Plane
     candidates, places = patches(canvas, sources), torch.from_numpy(sources).float()
     # With these, one product gives every weighted sum of squared differences.
     features = torch.cat([candidates.square().sum(1), -2 * candidates.flatten(1)], 1)
-    rarity = _rarity(candidates.flatten(1), places) / candidates.shape[2]
+    rarity = _rarity(candidates.flatten(1), places, slice(most // 25)) / candidates.shape[2]
     grid = np.mgrid[
         _STEP_PX : hole.shape[0] + pad : _STEP_PX, _STEP_PX : hole.shape[1] + pad : _STEP_PX
     ]
@@ -121,9 +121,8 @@ def _squared_distances(first: Tensor, second: Tensor) -> Tensor:
     return products.add_(first.square().sum(1, keepdim=True))
 
 
-def _rarity(patches: Tensor, places: Tensor) -> Tensor:
-    """How unlike the rest of the picture each patch is. Brick may be repeated; an eye may not."""
-    few = slice(0, len(patches) // 25 + 50)
+def _rarity(patches: Tensor, places: Tensor, few: slice) -> Tensor:
+    """How unlike a `few` others each patch is. Brick may be repeated; an eye may not."""
     unlike = _squared_distances(patches[few], patches)
     unlike_most = unlike.amax()
     overlap = _squared_distances(places[few], places).neg_().add_((2 * _PATCH_PX) ** 2).relu_()

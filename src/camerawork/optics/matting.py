@@ -36,21 +36,43 @@ def edge_matte(image: Plane, disparity: Plane, step: float, width_px: int) -> Ma
     prior = np.clip(0.5 + 1.6 * (smooth - 0.5), 0, 1)
     prior = np.where(disparity[zone] - far > gap / 2, prior.clip(0.55), prior.clip(0, 0.45))
 
+    # Pixels on the outline count for much only where there are no others, as on a wire.
+    purity = np.ones(zone.shape, np.float32)
+    purity[zone] = 0.1 + 0.9 * (1 - np.minimum(smooth, 1 - smooth) / 0.3).clip(0, 1) ** 2
     colours, pixels = image.reshape(-1, image.shape[2]), np.flatnonzero(zone)
     closeness = (1 / (1 + np.hypot(*np.mgrid[-2:3, -2:3]).reshape(-1, 1) ** 4)).astype(np.float32)
 
     def unmixed(some: slice) -> tuple[Plane, Plane, Plane]:
-        around = taps(pixels[some], size_of_plane(zone), width_px)
-        # From -1 on the far surface to 1 on the near one.
-        side = (disparity.take(around) - far[some]) * (2 / gap[some]) - 1
-        # Mixed pixels count for much only where there are no others, as on a wire.
-        trust = (1 - np.float32(0.9) * zone.take(around)) * closeness
-        weights = trust * (1 - np.abs(np.stack([side - 1, side + 1]))).clip(0)
-        return _unmix(np.moveaxis(colours.take(around, 0), -1, 0).copy(), weights, prior[some])
+        def neighbours(stride_px: int) -> tuple[Plane, Plane, Plane]:
+            """Their indices, colours and sides: from -1 on the far surface to 1 on the near."""
+            around = taps(pixels[some], size_of_plane(zone), stride_px)
+            side = (disparity.take(around) - far[some]) * (2 / gap[some]) - 1
+            return around, np.moveaxis(colours.take(around, 0), -1, 0).copy(), side
+
+        around, close, side = neighbours(width_px)
+        weights = closeness * (1 - np.abs(np.stack([side - 1, side + 1]))).clip(0)
+        wide, ground, side = neighbours(2 * width_px)
+        roughness = _roughness(ground, (side < 0) & ~zone.take(wide), _mean(close, weights[0]))
+        weights *= purity.take(around)
+        # On plain ground, a pixel that the subject has tinted would leave a ring behind it.
+        weights[1] *= 1 - zone.take(around) * (0.998 - roughness**2)
+        return _unmix(close, weights, prior[some])
 
     parts = list(in_parallel(unmixed, chunks(len(pixels))))
     alpha, near_colour, far_colour = (np.hstack(part).T for part in zip(*parts, strict=True))
     return Matte(zone, alpha[:, None], near_colour, far_colour, near, far)
+
+
+def _mean(colours: Plane, weights: Plane) -> Plane:
+    return np.einsum("cnp,np->cp", colours, weights) / weights.sum(0).clip(1e-9)
+
+
+def _roughness(colours: Plane, is_ground: Plane, subject: Plane) -> Plane:
+    """From 0 to 1: how much the ground varies, beside its contrast with the subject."""
+    weights = is_ground + np.float32(1e-6)
+    mean = _mean(colours, weights)
+    variance = _mean(np.square(colours - mean[:, None]), weights).sum(0)
+    return variance / (variance + 0.03 * np.square(subject - mean).sum(0) + 1e-9)
 
 
 def _unmix(colours: Plane, weights: Plane, prior: Plane) -> tuple[Plane, Plane, Plane]:
@@ -65,7 +87,9 @@ def _unmix(colours: Plane, weights: Plane, prior: Plane) -> tuple[Plane, Plane, 
     spreads = np.empty((2, len(colours), *mixed.shape), np.float32)
     for a, b in combinations_with_replacement(channels, 2):
         spreads[:, a, b] = spreads[:, b, a] = np.einsum("snp,np->sp", weighted[:, a], colours[b])
-    spreads[:, channels, channels] += 1e-4 + 1e-3 * np.einsum("sccp->sp", spreads)[:, None]
+    # Where both sides are plain, a stray colour is more likely the near one's shaded rim.
+    floor = (1e-4 + 1e-3 * np.einsum("sccp->sp", spreads)) * np.array([[1], [0.1]], np.float32)
+    spreads[:, channels, channels] += floor[:, None]
     spreads -= means[:, :, None] * means[:, None]
     contrast = means[0] - means[1]
 
