@@ -84,7 +84,7 @@ def _fringe(disparity: Plane, image: Plane, step: float) -> float:
 
     In a crisp photo, none does.
     """
-    stride, fading, whole = max(max(disparity.shape) // 500, 1), 0.0, 0.0
+    stride, fading, whole = max(disparity.shape) // 200 + 1, 0.0, 0.0
     lines = [(disparity, image), (disparity.T, image.swapaxes(0, 1))]
     for (depths, colours), way in product(lines, (1, -1)):
         depths, colours = depths[::stride, ::way], colours[::stride, ::way]

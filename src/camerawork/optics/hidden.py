@@ -48,7 +48,9 @@ def hidden_sheets(
     background. Under a blur a smooth continuation is the best guess; a move needs texture.
     """
     size = size_of_plane(image)
-    small_size = at_most(size, _WORKING_SIDE_PX)
+    # A smooth fill has no detail to lose at half the size.
+    wanted_px = max(size) if textured else max(max(size) // 2, 256)
+    small_size = at_most(size, min(wanted_px, _WORKING_SIDE_PX))
     small, small_image = resized(disparity, small_size, blend=False), resized(image, small_size)
     pure = resized(mixed.astype(np.float32), small_size) < 0.05
     near, far = local_max(small, 1), local_min(small, 1)[..., None]
