@@ -13,8 +13,10 @@ from camerawork.optics.glare import Glare, hidden_glare, visible_glare
 from camerawork.optics.hidden import Hidden, hidden_sheets
 from camerawork.optics.matting import edge_matte
 from camerawork.optics.planes import Plane, local_max, local_min, paste
+from camerawork.parallel import in_parallel
 
 _MOST_BACK_LAYERS = 2
+_STRIP_ROWS = 128
 
 
 @dataclass(frozen=True)
@@ -30,10 +32,15 @@ class Layer:
 
 def layer_of(colour: Plane, coverage: Plane | Literal[1], disparity: Plane) -> Layer:
     values = zeros((colour.shape[2] + 1, *disparity.shape), torch.device("cpu"))
-    values[-1] = torch.as_tensor(coverage)
-    cv2.split(colour, list(values[:-1].numpy()))
-    if np.ndim(coverage):
-        values[:-1] *= values[-1]
+    planes, cover = values.numpy(), np.broadcast_to(coverage, disparity.shape)
+
+    def fill(top: int) -> None:
+        rows = np.s_[top : top + _STRIP_ROWS]
+        planes[-1, rows] = cover[rows]
+        cv2.split(colour[rows], list(planes[:-1, rows]))
+        planes[:-1, rows] *= planes[-1, rows]
+
+    list(in_parallel(fill, range(0, len(colour), _STRIP_ROWS)))
     return Layer(values, torch.from_numpy(disparity))
 
 

@@ -16,6 +16,8 @@ from camerawork.optics.warp import grow, size_of
 
 NOTHING = -1.0
 _MOST_PEELS = 4
+_RINGS = 2
+"""Of cells around the view. The outer one takes all that is out of sight."""
 _MOST_PEELED_PIXELS = 1_000_000
 """Past this, surfaces are found for 2x2 blocks. Their colours and outlines stay at full size."""
 
@@ -30,25 +32,25 @@ class Peel:
     step: float
 
     def everywhere(self) -> Tensor:
-        return self._chosen(self.nearest, self.closed)
+        inner = np.s_[_RINGS:-_RINGS, _RINGS:-_RINGS]
+        return self._chosen(self.nearest[inner], self.closed[inner])
 
     def cells(self, columns: Tensor, rows: Tensor, size: Size) -> Tensor:
         """Flat indices for these pixels of the view."""
-        width, height = size_of(self.closed)
+        width, height = (side - 2 * _RINGS for side in size_of(self.closed))
         x, y = (columns + 0.5).mul_(width / size[0]), (rows + 0.5).mul_(height / size[1])
-        return y.int().mul_(width).add_(x.int())
+        return y.int().add_(_RINGS).mul_(width + 2 * _RINGS).add_(x.int()).add_(_RINGS)
 
     def at(self, cells: Tensor) -> Tensor:
-        return self._chosen(
-            *(g.view(-1).index_select(0, cells) for g in (self.nearest, self.closed))
-        )
+        grids = self.nearest, self.closed
+        return self._chosen(*(grid.view(-1).index_select(0, cells) for grid in grids))
 
     def _chosen(self, nearest: Tensor, closed: Tensor) -> Tensor:
         return F.threshold(closed - nearest, self.step, 0).add_(nearest)
 
 
 class Cloud:
-    """The x, y and disparity of every covered block of every layer."""
+    """The x, y, 1 and disparity of every covered block of every layer."""
 
     def __init__(self, layers: list[Layer], intrinsics: Array, step: float) -> None:
         self.intrinsics, self.step = intrinsics, step
@@ -65,18 +67,18 @@ class Cloud:
             for disparity, where in ((middle, near > -1e8), (far, is_edge)):
                 rows, columns = where.nonzero().T
                 x, y = block * (columns + 0.5), block * (rows + 0.5)
-                found.append(torch.stack([x, y, disparity[rows, columns]]))
+                found.append(torch.stack([x, y, torch.ones_like(x), disparity[rows, columns]]))
         self.points = torch.cat(found, 1)
 
     def peels(self, camera: Camera, size: Size) -> Iterator[Peel]:
         """Near to far. Each is worked out only when it is asked for."""
         cells, disparity, (width, height) = self._landed(camera, size)
         for _ in range(_MOST_PEELS):
-            nearest = disparity.new_full((height + 4, width + 4), NOTHING)
+            nearest = disparity.new_full((height, width), NOTHING)
             nearest.view(-1).scatter_reduce_(0, cells, disparity, "amax")
             nearest[[0, -1]] = nearest[:, [0, -1]] = NOTHING
             closed = grow(nearest)
-            yield Peel(nearest[2:-2, 2:-2].contiguous(), closed[2:-2, 2:-2].contiguous(), self.step)
+            yield Peel(nearest, closed, self.step)
             closed[[0, -1]] = closed[:, [0, -1]] = NOTHING
             behind = closed.view(-1).index_select(0, cells).sub_(disparity).sub_(self.step)
             if not len(kept := positive(behind)):
@@ -84,19 +86,13 @@ class Cloud:
             cells, disparity = cells.index_select(0, kept), disparity.index_select(0, kept)
 
     def _landed(self, camera: Camera, size: Size) -> tuple[Tensor, Tensor, Size]:
-        """Each point's cell and disparity, and the grid's size.
-
-        Around the grid lie two more rings of cells. The outer one takes all that is out of view.
-        """
+        """Each point's cell and disparity, and the grid's size, rings included."""
         view_from_world = camera.intrinsics(size) @ camera.world_from_camera.T
         matrix = np.column_stack(
             [view_from_world @ np.linalg.inv(self.intrinsics), -view_from_world @ camera.position_m]
         )
-        across, down, disparity = self.points
-        x, y, z = (
-            (across * a).add_(down, alpha=b).add_(disparity, alpha=d).add_(c)
-            for a, b, c, d in matrix.tolist()
-        )
+        x, y, z = torch.from_numpy(matrix).to(self.points) @ self.points
+        disparity = self.points[3]
         x, y = x.div_(z), y.div_(z)
         # Points must land closer together than two cells, or the surface would have cracks.
         crack_z = camera.focal_length_px(size) / self.intrinsics[0, 0] / 1.5
@@ -105,10 +101,13 @@ class Cloud:
             least_z = torch.where(inside, z, math.inf).amin().item()
             x, y, disparity = x[inside], y[inside], disparity[inside]
         cell_px = self.block_px * max(crack_z / max(least_z, 0.05), 1)
-        width, height = (math.ceil(side / cell_px) for side in size)
-        rows = y.mul_(height / size[1]).add_(2).clamp_(0, height + 3).int()
-        columns = x.mul_(width / size[0]).add_(2).clamp_(0, width + 3).int()
-        return columns.add_(rows, alpha=width + 4).long(), disparity, (width, height)
+        grid = [math.ceil(side / cell_px) for side in size]
+        columns, rows = (
+            axis.mul_(cells / side).add_(_RINGS).clamp_(0, cells + 2 * _RINGS - 1).int()
+            for axis, cells, side in zip((x, y), grid, size, strict=True)
+        )
+        width, height = (cells + 2 * _RINGS for cells in grid)
+        return columns.add_(rows, alpha=width).long(), disparity, (width, height)
 
 
 def _block_maxima(plane: Tensor, block: int) -> Tensor:

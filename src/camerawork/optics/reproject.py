@@ -99,7 +99,8 @@ class Relief:
         colours = zeros((height * width, len(front) - 1), front.device)
         columns, rows = (torch.arange(side, device=front.device).float() for side in size)
         if peel:
-            cells = _stretched(peel.everywhere(), (width, len(peel.closed)))
+            cells = peel.everywhere()
+            cells = _stretched(cells, (width, len(cells)))
             cell_rows = (rows + 0.5).mul_(len(cells) / height).int()
         count, edges = max(_STRIP_PIXELS // width, 1) if front.is_cpu else height, []
         for top in range(0, height, count):
@@ -109,8 +110,9 @@ class Relief:
             self._roots(self._photo, points, colours[top * width : (top + count) * width]).square_()
             if disparity is not None:
                 found = self._plain_depth.at(*points, mode="nearest")
-                slack = self._slack(found.view(-1), disparity.view(-1))
-                edges.append(positive(slack.neg_()).add_(top * width))
+                edges.append(
+                    positive(self._misfit(found.view_as(disparity), disparity)) + top * width
+                )
         return colours, torch.cat(edges) if edges else rows[:0].long()
 
     def _edges(
@@ -149,7 +151,7 @@ class Relief:
         is_plain = torch.ones(size[::-1], dtype=torch.bool, device=edges.device)
         is_plain.view(-1).index_fill_(0, edges, False)
         small = colours.unflatten(0, size[::-1])[::stride, ::stride].permute(2, 0, 1)
-        disparity = _stretched(peel.closed, size_of(small)).relu_()
+        disparity = _stretched(peel.everywhere(), size_of(small)).relu_()
         farness = (1 - disparity / (disparity.amax() + 1e-9)).square() * 0.99 + 0.01
         weights = (is_plain[::stride, ::stride] * farness).clamp_(min=1e-6)
         points = torch.stack(_places(edges[gaps], size), 1) / stride + 0.5
@@ -164,7 +166,9 @@ class Relief:
         total = disparity.new_zeros(len(self.layers[0].values), len(disparity))
         depths = self._depths.at(*points, mode="nearest").unbind(1)
         for index, texture in enumerate(self._textures):
-            where = positive(self._slack(depths[index], disparity).clamp_(max=0.999 - total[-1]))
+            where = positive(
+                self._misfit(depths[index], disparity).neg_().clamp_(max=0.999 - total[-1])
+            )
             values = self._roots(texture, [axis.index_select(0, where) for axis in points])
             values = values.T.contiguous()
             values[:-1].div_(values[-1].clamp(min=0.05)).square_().mul_(values[-1].clamp_(max=1))
@@ -174,9 +178,9 @@ class Relief:
             total.index_copy_(1, where, values)
         return total
 
-    def _slack(self, found: Tensor, wanted: Tensor) -> Tensor:
-        """Positive where two disparities are of one surface."""
-        return (found - wanted).abs_().neg_().add_(1.5 * self.step)
+    def _misfit(self, found: Tensor, wanted: Tensor) -> Tensor:
+        """Negative where two disparities are of one surface."""
+        return (found - wanted).abs_().sub_(1.5 * self.step)
 
     def _roots(self, texture: Texture, points: list[Tensor], out: Tensor | None = None) -> Tensor:
         roots = texture.at(*points, mode="bicubic", out=out)

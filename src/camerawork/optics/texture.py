@@ -42,5 +42,6 @@ class Texture:
                 cv2.remap(
                     group, xs[some], ys[some], _MODES[mode], found[some], cv2.BORDER_REPLICATE
                 )
-            channels.copy_(torch.from_numpy(found[0]))
+            if len(self.groups) > 1:
+                channels.copy_(torch.from_numpy(found[0]))
         return out

@@ -66,15 +66,20 @@ def simulate(base: Base, values: Values, size: Size, generator: torch.Generator)
     neutral_mm = SETTINGS["focal_length"].neutral
 
     @cache
+    def framed(zoom: float) -> Plane:
+        planes = _zoomed(torch.from_numpy(base.codes).permute(2, 0, 1), zoom, size, blend=True)
+        return planes.permute(1, 2, 0).numpy()
+
+    @cache
     def light(zoom: float, bokeh: float) -> Tensor:
         if not bokeh:
-            codes = _zoomed(torch.from_numpy(base.codes).permute(2, 0, 1), zoom, size, blend=True)
-            linear = Picture(codes.permute(1, 2, 0).numpy()).linear()
-            return torch.from_numpy(np.stack(cv2.split(linear)))
+            return torch.from_numpy(np.stack(cv2.split(Picture(framed(zoom)).linear())))
         gap = _zoomed(torch.from_numpy(base.gap)[None], zoom, size, blend=False)[0].float()
         layer = F.pad(light(zoom, 0), (0, 0, 0, 0, 0, 1), value=1)
         return defocus([(layer, sparing_subject(gap, base.thickness) * bokeh * zoom)])
 
+    if values.keys() == {"focal_length"}:
+        return np.stack([framed(lens_mm / neutral_mm) for lens_mm in values["focal_length"]])
     frames = []
     for row in zip(*values.values(), strict=True):
         at = {name: float(value) for name, value in zip(values, row, strict=True)}
