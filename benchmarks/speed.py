@@ -70,9 +70,9 @@ def commands(folder):
             shot | {"source_focal_length": 85},
             home / ("out.mp4" if frames > 1 else "out.jpg"),
         )
-        rows[name] = command(
-            "render", photo, "--depth", depth, *options_of(shot), "--frames", frames, "-o", output
-        )
+        typed = "render", photo, "--depth", depth, *options_of(shot), "--frames", frames, "--force"
+        runs = [command(*typed, "-o", output) for _ in range(5 if frames == 1 else 1)]
+        rows[name] = np.median(runs, 0)
         api_jobs[name] = lambda p=photo, s=shot, d=depth, f=frames, o=output: cw.save(
             cw.render_stream(p, cw.Shot(**s), d, frames=f), o, force=True
         )

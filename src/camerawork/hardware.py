@@ -41,7 +41,7 @@ def zeros(shape: Sequence[int], device: torch.device) -> torch.Tensor:
 
 
 def positive(values: torch.Tensor) -> torch.Tensor:
-    """The flat indices of what is above zero, which NumPy finds several times as fast on a CPU."""
+    """The flat indices of what is above zero, which NumPy finds faster on a CPU."""
     if values.is_cpu:
         return torch.from_numpy(np.flatnonzero(values.numpy() > 0))
     return (values.flatten() > 0).nonzero()[:, 0]

@@ -6,15 +6,18 @@ A tile or a frame is many small operations, which torch shares out badly and Num
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 _MOST_WORKERS = 8
 """With more, they mostly wait for the interpreter."""
 _MOST_PIXELS = 20_000_000
+_STRIP_PIXELS = 500_000
 
 
 def in_parallel(
@@ -48,6 +51,24 @@ def in_parallel(
         pool.shutdown(cancel_futures=True)
         # A worker's choice is also the default for threads that start later.
         torch.set_num_threads(threads)
+
+
+def by_strips(
+    work: Callable[[slice, slice], tuple[NDArray[Any], ...]], shape: tuple[int, ...], reach: int
+) -> list[NDArray[Any]]:
+    """The arrays that `work` makes for each strip of a picture, joined.
+
+    It is given the rows to read, `reach` more on each side, and which of those are its own.
+    A large photo then needs no whole-picture temporaries, which are slow to touch.
+    """
+    count = max(_STRIP_PIXELS // shape[1], 8 * reach, 1)
+
+    def strip(top: int) -> tuple[NDArray[Any], ...]:
+        above = min(top, reach)
+        return work(slice(top - above, top + count + reach), slice(above, above + count))
+
+    parts = in_parallel(strip, range(0, shape[0], count))
+    return [np.concatenate(arrays) for arrays in zip(*parts, strict=True)]
 
 
 def at_once(size: tuple[int, int]) -> int:

@@ -122,3 +122,12 @@ def test_a_slope_hides_what_is_behind_it_at_every_blur(side, shape):
     white, black = torch.ones(4, *shape), torch.zeros(4, *shape)
     black[-1] = 1
     assert defocus([(white, radius_px), (black, radius_px - 8)]).min() > 0.9
+
+
+def test_strips_leave_no_seams(monkeypatch):
+    image, depth = card_over_wall()
+    job = image, cw.Shot(f_number=2, **LENS), depth[::4, ::4]
+    whole = light(*job)
+    monkeypatch.setattr("camerawork.parallel._STRIP_PIXELS", 1)
+    monkeypatch.setattr("camerawork.optics.defocus._STRIP_ROWS", 6)
+    assert np.allclose(light(*job), whole, atol=1e-4)

@@ -16,7 +16,7 @@ from camerawork.optics.planes import (
     size_of_plane,
     taps,
 )
-from camerawork.parallel import in_parallel
+from camerawork.parallel import by_strips, in_parallel
 
 _ALIGNING_SIDE_PX = 1600
 
@@ -111,14 +111,21 @@ def _snapped(
 ) -> Plane:
     """Each pixel on a ramp joins its near or its far end, by a vote of like-coloured neighbours."""
     radius = int(np.ceil(softness_px)) + 1
-    near, far = local_max(disparity, radius), local_min(disparity, radius)
-    wider = local_max(near, radius) - local_min(far, radius)
-    # On a plain slope, twice the window spans twice the range.
-    ramp = local_max((near - far > 2 * step) & (near - far > 0.7 * wider), radius // 2)
-    result = disparity.copy()
+
+    def ramps(rows: slice, own: slice) -> tuple[Plane, ...]:
+        near, far = local_max(disparity[rows], radius), local_min(disparity[rows], radius)
+        height, wider = near - far, local_max(near, radius) - local_min(far, radius)
+        # On a plain slope, twice the window spans twice the range.
+        ramp = local_max((height > 2 * step) & (height > 0.7 * wider), radius // 2)[own]
+        return ramp, near[own][ramp], far[own][ramp]
+
+    def medians(rows: slice, own: slice) -> tuple[Plane, ...]:
+        return (cv2.medianBlur(result[rows], 5)[own][ramp[rows][own]],)
+
+    (ramp, near, far), result = by_strips(ramps, disparity.shape, 3 * radius), disparity.copy()
     for stride in [radius, max(radius // 3, 1)][-rounds:]:
-        result[ramp] = _vote(result, image, ramp, near[ramp], far[ramp], stride)
-    result[ramp] = cv2.medianBlur(result, 5)[ramp]
+        result[ramp] = _vote(result, image, ramp, near, far, stride)
+    (result[ramp],) = by_strips(medians, result.shape, 2)
     return result
 
 

@@ -52,7 +52,7 @@ def hidden_sheets(
     wanted_px = max(size) if textured else max(max(size) // 2, 256)
     small_size = at_most(size, min(wanted_px, _WORKING_SIDE_PX))
     small, small_image = resized(disparity, small_size, blend=False), resized(image, small_size)
-    pure = resized(mixed.astype(np.float32), small_size) < 0.05
+    pure = resized(mixed * np.uint8(255), small_size) < 13
     near, far = local_max(small, 1), local_min(small, 1)[..., None]
     edges = near - small > step
     scale = small_size[0] / size[0]

@@ -13,10 +13,9 @@ from camerawork.optics.glare import Glare, hidden_glare, visible_glare
 from camerawork.optics.hidden import Hidden, hidden_sheets
 from camerawork.optics.matting import edge_matte
 from camerawork.optics.planes import Plane, local_max, local_min, paste
-from camerawork.parallel import in_parallel
+from camerawork.parallel import by_strips
 
 _MOST_BACK_LAYERS = 2
-_STRIP_ROWS = 128
 
 
 @dataclass(frozen=True)
@@ -34,13 +33,13 @@ def layer_of(colour: Plane, coverage: Plane | Literal[1], disparity: Plane) -> L
     values = zeros((colour.shape[2] + 1, *disparity.shape), torch.device("cpu"))
     planes, cover = values.numpy(), np.broadcast_to(coverage, disparity.shape)
 
-    def fill(top: int) -> None:
-        rows = np.s_[top : top + _STRIP_ROWS]
+    def fill(rows: slice, _: slice) -> tuple[()]:
         planes[-1, rows] = cover[rows]
         cv2.split(colour[rows], list(planes[:-1, rows]))
         planes[:-1, rows] *= planes[-1, rows]
+        return ()
 
-    list(in_parallel(fill, range(0, len(colour), _STRIP_ROWS)))
+    by_strips(fill, disparity.shape, 0)
     return Layer(values, torch.from_numpy(disparity))
 
 

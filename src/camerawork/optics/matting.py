@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from camerawork.optics.planes import Plane, chunks, local_max, local_min, size_of_plane, taps
-from camerawork.parallel import in_parallel
+from camerawork.parallel import by_strips, in_parallel
 
 _OUTLINE_DOUBT = 0.2
 """Scales the variance of the alpha that the depth map alone suggests."""
@@ -27,18 +27,25 @@ class Matte:
 
 def edge_matte(image: Plane, disparity: Plane, step: float, width_px: int) -> Matte:
     """Over one another, the two colours give back the photo's pixel."""
-    near, far = local_max(disparity, 1), local_min(disparity, 1)
-    zone = local_max((near - disparity > step) | (disparity - far > step), width_px - 1)
-    near, far = local_max(near, width_px - 1)[zone], local_min(far, width_px - 1)[zone]
+
+    def edges(rows: slice, own: slice) -> tuple[Plane, ...]:
+        part = disparity[rows]
+        near, far = local_max(part, 1), local_min(part, 1)
+        zone = local_max((near - part > step) | (part - far > step), width_px - 1)[own]
+        smooth = cv2.GaussianBlur(part, (0, 0), 0.85 * width_px)
+        found = local_max(near, width_px - 1), local_min(far, width_px - 1), smooth
+        return zone, *(plane[own][zone] for plane in found)
+
+    zone, near, far, smooth = by_strips(edges, disparity.shape, 4 * width_px + 1)
     gap = near - far + 1e-9
     # Smoothing the depth map's staircase, then steepening it, puts the outline between pixels.
-    smooth = (cv2.GaussianBlur(disparity, (0, 0), 0.85 * width_px)[zone] - far) / gap
+    smooth = (smooth - far) / gap
     prior = np.clip(0.5 + 1.6 * (smooth - 0.5), 0, 1)
     prior = np.where(disparity[zone] - far > gap / 2, prior.clip(0.55), prior.clip(0, 0.45))
 
     # Pixels on the outline count for much only where there are no others, as on a wire.
-    purity = np.ones(zone.shape, np.float32)
-    purity[zone] = 0.1 + 0.9 * (1 - np.minimum(smooth, 1 - smooth) / 0.3).clip(0, 1) ** 2
+    purity = np.full(zone.shape, 255, np.uint8)
+    purity[zone] = 26 + 229 * (1 - np.minimum(smooth, 1 - smooth) / 0.3).clip(0, 1) ** 2
     colours, pixels = image.reshape(-1, image.shape[2]), np.flatnonzero(zone)
     closeness = (1 / (1 + np.hypot(*np.mgrid[-2:3, -2:3]).reshape(-1, 1) ** 4)).astype(np.float32)
 
@@ -53,7 +60,7 @@ def edge_matte(image: Plane, disparity: Plane, step: float, width_px: int) -> Ma
         weights = closeness * (1 - np.abs(np.stack([side - 1, side + 1]))).clip(0)
         wide, ground, side = neighbours(2 * width_px)
         roughness = _roughness(ground, (side < 0) & ~zone.take(wide), _mean(close, weights[0]))
-        weights *= purity.take(around)
+        weights *= purity.take(around) * np.float32(1 / 255)
         # On plain ground, a pixel that the subject has tinted would leave a ring behind it.
         weights[1] *= 1 - zone.take(around) * (0.998 - roughness**2)
         return _unmix(close, weights, prior[some])
