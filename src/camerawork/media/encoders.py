@@ -112,7 +112,10 @@ def _set_up_h264(encoder: Any) -> None:
     # Browsers play only 4:2:0, whose sides are even.
     encoder.width += encoder.width % 2
     encoder.height += encoder.height % 2
-    encoder.pix_fmt, encoder.options = "yuv420p", {"crf": "18", "preset": "superfast"}
+    # They look alike. The first is for sizes at which encoding is a good part of the wait.
+    quick, small = {"crf": "18", "preset": "superfast"}, {"crf": "16", "preset": "veryfast"}
+    encoder.options = quick if encoder.width * encoder.height > 1e6 else small
+    encoder.pix_fmt = "yuv420p"
     encoder.colorspace, encoder.color_primaries = _BT709, _BT709
     encoder.color_trc, encoder.color_range = _SRGB_TRANSFER, _LIMITED_RANGE
 
