@@ -126,7 +126,6 @@ def _open_video(path: Path) -> Clip:
 def _video_frames(path: Path) -> Iterator[Picture]:
     with open_container(path) as container:
         stream = container.streams.video[0]
-        stream.codec_context.thread_type = "AUTO"
         stretch = float(stream.sample_aspect_ratio or 1)
         for frame in container.decode(stream):
             # Players take untagged HD video to be BT.709.
