@@ -36,7 +36,8 @@ def layer_of(colour: Plane, coverage: Plane | Literal[1], disparity: Plane) -> L
     def fill(rows: slice, _: slice) -> tuple[()]:
         planes[-1, rows] = cover[rows]
         cv2.split(colour[rows], list(planes[:-1, rows]))
-        planes[:-1, rows] *= planes[-1, rows]
+        if np.ndim(coverage):
+            planes[:-1, rows] *= planes[-1, rows]
         return ()
 
     by_strips(fill, disparity.shape, 0)

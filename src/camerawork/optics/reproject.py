@@ -4,10 +4,9 @@ Away from depth edges, a view is only the photo resampled. The few pixels near a
 through the layers, one surface after another.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 
 import numpy as np
 import torch
@@ -52,7 +51,7 @@ class Relief:
         first = next(peels, None)
         colours, pixels = self._plain(rays, size, first)
         if first:
-            stack, _ = self._edges(rays, size, chain([first], peels), colours, pixels)
+            stack, _ = self._edges(rays, size, first, peels, colours, pixels)
             colours.index_copy_(0, pixels, solid(stack).T)
         return colours.T.unflatten(1, size[::-1])
 
@@ -67,7 +66,7 @@ class Relief:
             columns, rows = (torch.arange(side, device=front.device) for side in size)
             found = self._depths.at(*rays.traced(columns, rows[:, None], None), mode="nearest")
             return [rays.layer(front, found.view(size[::-1]))]
-        _, patches = self._edges(rays, size, iter(peels), colours, pixels)
+        _, patches = self._edges(rays, size, peels[0], peels[1:], colours, pixels)
         cells = peels[0].everywhere()
         layers = [rays.layer(front.index_copy_(1, *patches[0][:2]), _stretched(cells, size))]
         # A blur can see behind what is solid, but only one surface deep.
@@ -89,7 +88,7 @@ class Relief:
         return layers
 
     def _peels(self, camera: Camera, size: Size) -> Iterator[Peel]:
-        """None where depth moves nothing."""
+        """There are none where depth moves nothing."""
         if len(self.layers) > 1 or camera.position_m.any():
             yield from self._cloud.peels(camera, size)
 
@@ -116,16 +115,22 @@ class Relief:
         return colours, torch.cat(edges) if edges else rows[:0].long()
 
     def _edges(
-        self, rays: Rays, size: Size, peels: Iterator[Peel], colours: Tensor, pixels: Tensor
+        self,
+        rays: Rays,
+        size: Size,
+        first: Peel,
+        deeper: Iterable[Peel],
+        colours: Tensor,
+        pixels: Tensor,
     ) -> tuple[Tensor, list[Patch]]:
         """What these pixels show: all together, and surface by surface."""
-        first, (columns, rows) = next(peels), _places(pixels, size)
+        columns, rows = _places(pixels, size)
         cells = first.cells(columns, rows, size)
         disparity = first.at(cells)
         values = self._surface(rays.traced(columns, rows, disparity), disparity)
         stack, patches = values.clone(), [(pixels, values, disparity)]
         waiting, behind = torch.arange(len(pixels), device=pixels.device), stack
-        for peel in peels:
+        for peel in deeper:
             before, disparity = disparity - self.step, peel.at(cells.index_select(0, waiting))
             nearest = before.sub_(disparity).clamp_(max=disparity - NOTHING)
             kept = positive(nearest.clamp_(max=0.995 - behind[-1]))
